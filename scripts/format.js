@@ -1,0 +1,5 @@
+// `npm run format`
+import { install, run } from "./toolchain.js";
+
+install();
+run("oxfmt", []);

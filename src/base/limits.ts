@@ -1,0 +1,53 @@
+// Every bound on size, nesting, number and time. docs/reference.md lists those that users can meet.
+const KB = 1024;
+const MB = 1024 * KB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+
+export const LIMITS = {
+  /** One line on the host's socket. */
+  messageBytes: 48 * MB,
+  policyBytes: 4 * MB,
+  pathChars: 4096,
+  linkHops: 40,
+  /** Linux takes no single argument over 128 KB. */
+  commandBytes: 120 * KB,
+  shellDepth: 64,
+
+  /** The text of one result. */
+  resultChars: 48 * KB,
+  readLines: 2000,
+  lineChars: 2000,
+  /** Model providers take 5 MB of base64. */
+  imageBytes: 3.5 * MB,
+  editableBytes: 32 * MB,
+  patchFiles: 1000,
+  listEntries: 1000,
+  searchHits: 200,
+  mostSearchHits: 2000,
+  searchLineBytes: 400,
+  searchMs: MINUTE,
+  diffMs: SECOND,
+
+  treeEntries: 2_000_000,
+  guardedPaths: 1500,
+  /** How long a file system may take to report the watcher's own marker. */
+  barrierMs: 2 * SECOND,
+
+  commandMs: 10 * MINUTE,
+  longestCommandMs: 24 * 60 * MINUTE,
+  runningCommands: 64,
+  /** Each of the head and the tail that a cut result keeps. */
+  outputEdgeBytes: 12 * KB,
+  /** The output of one command that is kept on disk for `wait`. */
+  outputKeptBytes: 64 * MB,
+  keptOutputs: 50,
+  dialMs: 20 * SECOND,
+
+  openRequestsPerAgent: 100,
+  callsKeptMs: 7 * 24 * 60 * MINUTE,
+  auditTextChars: 4000,
+  auditFlushMs: 250,
+  logBytes: 16 * MB,
+  hostStartMs: 30 * SECOND,
+} as const;

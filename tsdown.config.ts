@@ -1,0 +1,13 @@
+import { defineConfig } from "tsdown";
+
+export default defineConfig({
+  entry: {
+    cli: "src/cli/main.ts",
+    bridge: "src/cli/bridge.ts",
+    host: "src/host/main.ts",
+    "network-helper": "src/gate/sandbox/network-helper.ts",
+  },
+  platform: "node",
+  fixedExtension: false,
+  dts: false,
+});
