@@ -8,6 +8,7 @@ export default defineConfig({
     "network-helper": "src/gate/sandbox/network-helper.ts",
   },
   platform: "node",
+  target: false,
   fixedExtension: false,
   dts: false,
 });

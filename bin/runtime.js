@@ -1,5 +1,5 @@
 // Finds Node 24, or puts it in the cache. Plain JavaScript, because it runs on older versions.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { homedir } from "node:os";
@@ -70,20 +70,40 @@ export function ensureNode() {
     );
     if (onPath("micromamba")) installFromConda("node", `nodejs=${NODE_MAJOR}`);
     else install("node", unpackNodePackage);
+    offerBubblewrap();
   }
   return downloaded("node");
 }
 
 /**
- * Downloads bubblewrap where Linux lacks it and micromamba can supply it without root.
- * @returns {boolean} Whether it was downloaded just now.
+ * A bubblewrap with the options that the sandbox needs; distributions carry them back to old versions.
+ * The system's own comes first: where AppArmor restricts namespaces, only that one has a profile.
+ * @returns {string | undefined}
+ */
+export function bubblewrapProgram() {
+  const system = ["/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"].map(
+    (folder) => `${folder}/bwrap`,
+  );
+  return [...system, downloaded("bwrap")].find((program) => {
+    const help =
+      fs.existsSync(program) && spawnSync(program, ["--help"], { encoding: "utf8", env: {} }).stdout;
+    return help && help.includes("--bind-fd") && help.includes("--disable-userns");
+  });
+}
+
+/**
+ * Downloads bubblewrap where Linux lacks it and micromamba can supply it without root. Everything
+ * but `run` works without it, so a failure is only reported.
+ * @returns {void}
  */
 export function offerBubblewrap() {
-  const present = onPath("bwrap") || fs.existsSync(downloaded("bwrap"));
-  if (process.platform !== "linux" || present || !onPath("micromamba")) return false;
+  if (process.platform !== "linux" || !onPath("micromamba") || bubblewrapProgram()) return;
   console.error(`Interlock's sandbox needs bubblewrap. Putting a copy in ${cacheFolder()}, once.`);
-  installFromConda("bwrap", "bubblewrap>=0.10");
-  return true;
+  try {
+    installFromConda("bwrap", "bubblewrap>=0.10");
+  } catch (error) {
+    console.error(String(error));
+  }
 }
 
 /**

@@ -13,11 +13,11 @@ export const LIMITS = {
   /** Linux takes no single argument over 128 KB. */
   commandBytes: 120 * KB,
   shellDepth: 64,
+  shellWork: 500 * KB,
 
   /** The text of one result. */
-  resultChars: 48 * KB,
+  resultBytes: 48 * KB,
   readLines: 2000,
-  lineChars: 2000,
   /** Model providers take 5 MB of base64. */
   imageBytes: 3.5 * MB,
   editableBytes: 32 * MB,

@@ -24,6 +24,9 @@ export interface Result {
   image?: { mimeType: string; base64: string };
 }
 
+/** The `_meta` entry under which a sender names an MCP call, so that sending it again cannot repeat it. */
+export const CALL_KEY = "interlock/key";
+
 /** An error that is fit to show: its cause on the first line, and the next step after it. */
 export class Failure extends Error {
   readonly code: Code;
@@ -41,4 +44,10 @@ export function messageOf(error: unknown): string {
 /** The `code` of a system error, such as `ENOENT`. */
 export function errnoOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
+
+/** Interlock's own remarks follow what a file or a command said, each in brackets on its own line. */
+export function withNotes(output: string, notes: readonly string[]): string {
+  const separator = notes.length === 0 || output === "" || output.endsWith("\n") ? "" : "\n";
+  return output + separator + notes.map((note) => `[${note}]`).join("\n");
 }

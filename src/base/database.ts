@@ -1,0 +1,83 @@
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import { Failure } from "../wire/result.ts";
+
+/** A SQLite file whose `user_version` counts the migrations that it has been through. */
+export class Database {
+  readonly #handle: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  #afterCommit: ((synced: boolean) => void)[] = [];
+  #syncing = true;
+
+  constructor(file: string, migrations: readonly string[]) {
+    this.#handle = new DatabaseSync(file, { timeout: 2000 });
+    // secure_delete keeps a finished call's file contents from lingering in free pages.
+    this.#handle.exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON");
+    const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version > migrations.length) {
+      throw new Failure("unavailable", `${file} was written by a newer Interlock.\nUpgrade this one.`);
+    }
+    if (version === migrations.length) return;
+    this.durably(() => {
+      for (const migration of migrations.slice(version)) this.#handle.exec(migration);
+      this.#handle.exec(`PRAGMA user_version=${migrations.length}`);
+    });
+  }
+
+  /** A transaction that is on the disk when this returns. */
+  durably<T>(work: () => T): T {
+    return this.#transaction(true, work);
+  }
+
+  /** A transaction that survives `kill -9` at once, and a power cut after the next durable one. */
+  quickly<T>(work: () => T): T {
+    return this.#transaction(false, work);
+  }
+
+  /** Runs once the open transaction has committed, and not at all if it fails. */
+  afterCommit(action: (synced: boolean) => void): void {
+    this.#afterCommit.push(action);
+  }
+
+  /** Puts every committed transaction on the disk. */
+  sync(): void {
+    this.#handle.exec("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+
+  /** Returns how many rows changed. */
+  run(sql: string, ...values: SQLInputValue[]): number {
+    return Number(this.#statement(sql).run(...values).changes);
+  }
+
+  // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- only the caller knows its columns
+  get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the tables are STRICT
+    return this.#statement(sql).all(...values) as Row[];
+  }
+
+  #transaction<T>(synced: boolean, work: () => T): T {
+    if (this.#handle.isTransaction) return work();
+    if (synced !== this.#syncing) this.#handle.exec(`PRAGMA synchronous=${synced ? "FULL" : "NORMAL"}`);
+    this.#syncing = synced;
+    this.#afterCommit = [];
+    this.run("BEGIN IMMEDIATE");
+    let result: T;
+    try {
+      result = work();
+      this.run("COMMIT");
+    } finally {
+      if (this.#handle.isTransaction) this.run("ROLLBACK");
+    }
+    for (const action of this.#afterCommit) action(synced);
+    return result;
+  }
+
+  #statement(sql: string): StatementSync {
+    const statement = this.#statements.get(sql) ?? this.#handle.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}

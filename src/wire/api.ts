@@ -1,0 +1,248 @@
+// The host's API. Its clients import only the types from here.
+import { z } from "zod";
+import { EFFECTS, GRANTS, NAME, NAME_RULE } from "./names.ts";
+import type { Result } from "./result.ts";
+
+export const name = z.string().regex(NAME, NAME_RULE);
+export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "a variable's name is letters, digits and _");
+export const grant = z.enum(GRANTS);
+const effect = z.enum(EFFECTS);
+const logLevel = z.enum(["warn", "info", "debug"]);
+const port = z.int().min(1).max(65_535);
+
+export type Grant = z.infer<typeof grant>;
+export type Effect = z.infer<typeof effect>;
+
+/** A project by its name, or else by a folder inside it. */
+const where = { project: z.string().optional(), cwd: z.string() };
+
+const auditQuery = z.strictObject({
+  project: z.string().optional(),
+  agent: z.string().optional(),
+  /** An event's name, or a verdict. */
+  event: z.string().optional(),
+  call: z.string().optional(),
+  since: z.number().optional(),
+  limit: z.int().positive(),
+});
+
+/** The first line on a connection. It says which door the rest goes through. */
+export const hello = z.discriminatedUnion("door", [
+  z.strictObject({ door: z.literal("api") }),
+  z.strictObject({
+    door: z.literal("mcp"),
+    ...where,
+    agent: name,
+    waitSeconds: z.number().min(0).max(86_400),
+  }),
+]);
+export type Hello = z.infer<typeof hello>;
+
+/** The host's first line on the MCP door: the project that it is bound to, or why there is none. */
+export interface Welcome {
+  project?: string;
+  error?: string;
+}
+
+export const methods = {
+  status: z.strictObject({}),
+  stop: z.strictObject({}),
+  doctor: z.strictObject({}),
+  "log.level": z.strictObject({ level: logLevel }),
+  "project.add": z.strictObject({
+    path: z.string(),
+    name: name.optional(),
+    grants: z.array(grant).optional(),
+    searchPath: z.string(),
+    proxy: z.strictObject({
+      http: z.string().optional(),
+      https: z.string().optional(),
+      except: z.string().optional(),
+    }),
+  }),
+  "project.list": z.strictObject({}),
+  "project.find": z.strictObject(where),
+  "project.remove": z.strictObject({ project: z.string() }),
+  "project.grant": z.strictObject({ project: z.string(), grants: z.array(grant), held: z.boolean() }),
+  "project.env": z.strictObject({
+    ...where,
+    set: z.record(variableName, z.string()),
+    unset: z.array(z.string()),
+  }),
+  "rule.add": z.strictObject({
+    effect,
+    pattern: z.string(),
+    except: z.array(z.string()),
+    project: z.string().optional(),
+    agent: name.optional(),
+  }),
+  "rule.list": z.strictObject({ project: z.string().optional(), agent: name.optional() }),
+  "rule.remove": z.strictObject({ ...where, rule: z.string() }),
+  check: z.strictObject({ ...where, agent: name.optional(), command: z.string() }),
+  exec: z.strictObject({ ...where, command: z.string(), timeoutMs: z.int().positive().optional() }),
+  "exec.cancel": z.strictObject({}),
+  "command.stop": z.strictObject({ id: z.string() }),
+  "port.open": z.strictObject({ ...where, port, hostPort: port }),
+  "port.close": z.strictObject({ hostPort: port }),
+  "request.list": z.strictObject({}),
+  "request.watch": z.strictObject({}),
+  "request.approve": z.strictObject({ id: z.string(), always: z.boolean() }),
+  "request.deny": z.strictObject({ id: z.string(), note: z.string().max(2000).optional() }),
+  "audit.list": auditQuery,
+  "audit.follow": auditQuery,
+  "audit.verify": z.strictObject({}),
+};
+
+export type Method = keyof typeof methods;
+export type Params<M extends Method> = z.infer<(typeof methods)[M]>;
+
+export interface Replies {
+  status: Status;
+  stop: { pid: number };
+  doctor: Diagnosis[];
+  "log.level": null;
+  "project.add": ProjectView & Warned;
+  "project.list": ProjectView[];
+  "project.find": ProjectView;
+  "project.remove": ProjectView;
+  "project.grant": ProjectView;
+  "project.env": ProjectView;
+  "rule.add": RuleView & Warned;
+  "rule.list": RuleView[];
+  "rule.remove": RuleView;
+  check: VerdictView;
+  exec: Result;
+  "exec.cancel": null;
+  "command.stop": null;
+  "port.open": PortView;
+  "port.close": PortView;
+  "request.list": RequestView[];
+  "request.watch": null;
+  "request.approve": RequestView;
+  "request.deny": RequestView;
+  "audit.list": AuditEntry[];
+  "audit.follow": null;
+  "audit.verify": AuditReport;
+}
+
+/** What a method sends before its reply. */
+export interface Events extends Record<Method, unknown> {
+  exec: { stream: "stdout" | "stderr"; base64: string } | { asked: RequestView } | { notes: string[] };
+  /** The open requests first, then each one that opens or changes. */
+  "request.watch": RequestView[];
+  /** Oldest first. */
+  "audit.follow": AuditEntry[];
+}
+
+export interface Warned {
+  warnings: string[];
+}
+
+export interface Status {
+  pid: number;
+  version: string;
+  startedAt: string;
+  socket: string;
+  policyFile: string;
+  logFile: string;
+  /** Why every call is refused, if it is. */
+  policyError: string | null;
+  sandbox: string | null;
+  projects: ProjectView[];
+  requests: number;
+  commands: { id: string; project: string; agent: string; command: string; background: boolean }[];
+  ports: PortView[];
+}
+
+export interface Diagnosis {
+  id: string;
+  ok: boolean;
+  detail: string;
+  mend?: string;
+}
+
+export interface ProjectView {
+  id: string;
+  name: string;
+  path: string;
+  grants: Grant[];
+  /** Only the names: the values may be secrets. */
+  env: string[];
+}
+
+export interface RuleView {
+  id: string;
+  effect: Effect;
+  pattern: string;
+  except: readonly string[];
+  project: string | null;
+  agent: string | null;
+  builtIn: boolean;
+}
+
+export interface VerdictView {
+  verdict: Effect;
+  rule: string | null;
+  reason: string;
+}
+
+export interface PortView {
+  project: string;
+  port: number;
+  hostPort: number;
+}
+
+/** What the owner is asked. */
+export interface Question {
+  /** One line: the command, the paths or the destination. */
+  summary: string;
+  command?: string | undefined;
+  cwd: string;
+  diff?: string | undefined;
+  /** Why policy asks. */
+  reasons: string[];
+  /** Why the agent says that it wants to. */
+  reason?: string | undefined;
+  /** The pattern that "always" would allow. */
+  always?: string | undefined;
+}
+
+export interface RequestView extends Question {
+  id: string;
+  project: string;
+  agent: string;
+  tool: string;
+  state: "asked" | "approved" | "started" | "finished";
+  askedAt: string;
+  expiresAt: string;
+  answer: "approved" | "denied" | "expired" | "withdrawn" | null;
+  outcome: Pick<Result, "code" | "exitCode"> | null;
+}
+
+export interface AuditFact {
+  event: "verdict" | "answer" | "outcome" | "policy" | "port" | "anchor-lost";
+  project?: string | undefined;
+  agent?: string;
+  /** The id that ties a call's verdict, answer and outcome together. */
+  call?: string;
+  tool?: string;
+  summary?: string | undefined;
+  verdict?: Effect;
+  rule?: string | null;
+  reason?: string | undefined;
+  answer?: RequestView["answer"];
+  code?: Result["code"];
+  exitCode?: number | undefined;
+}
+
+export interface AuditEntry extends AuditFact {
+  id: number;
+  at: string;
+}
+
+export interface AuditReport {
+  ok: boolean;
+  entries: number;
+  head: string;
+  problems: string[];
+}
