@@ -1,0 +1,17 @@
+// File names are bytes. One that is not UTF-8 is held as text with a lone surrogate for each high byte.
+import { isUtf8 } from "node:buffer";
+
+const ESCAPE = 0xdc00;
+
+export function nameFromBytes(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : ESCAPE + byte)));
+}
+
+/** A path as the file system wants it. */
+export function onDisk(path: string): string | Buffer {
+  if (path.isWellFormed()) return path;
+  const bytesOf = (char: string): Buffer =>
+    char.isWellFormed() ? Buffer.from(char) : Buffer.of(char.charCodeAt(0) - ESCAPE);
+  return Buffer.concat(Array.from(path, bytesOf));
+}

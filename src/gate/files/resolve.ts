@@ -1,0 +1,52 @@
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import { LIMITS } from "../../base/limits.ts";
+import { Failure } from "../../wire/result.ts";
+import { nameFromBytes, onDisk } from "./names.ts";
+
+/**
+ * Where an absolute path leads once links and `..` are resolved, whether or not anything is there.
+ * It fails only on a loop, so that a refusal never tells what exists outside the project.
+ */
+export function realPath(path: string): string {
+  return attempt(() => nameFromBytes(realpathSync.native(onDisk(path), "buffer"))) ?? walk(path);
+}
+
+export function statOf(path: string): Stats | undefined {
+  return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+}
+
+function walk(path: string): string {
+  const ahead = path.split("/").toReversed();
+  let reached = "/";
+  let hops = 0;
+  for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
+    const next = name === ".." ? dirname(reached) : join(reached, storedName(reached, name));
+    const target = statOf(next)?.isSymbolicLink() ? attempt(() => readlinkSync(onDisk(next))) : undefined;
+    if (target === undefined) {
+      reached = next;
+      continue;
+    }
+    if (++hops > LIMITS.linkHops) {
+      throw new Failure("invalid_input", "The path runs into a loop of symbolic links.\nUse another path.");
+    }
+    if (target.startsWith("/")) reached = "/";
+    ahead.push(...target.split("/").toReversed());
+  }
+  return reached;
+}
+
+/** A name typed in one Unicode form finds a file stored in another. */
+function storedName(folder: string, name: string): string {
+  if (/^[ -~]*$/.test(name) || statOf(join(folder, name))) return name;
+  const composed = name.normalize();
+  return attempt(() => readdirSync(folder))?.find((entry) => entry.normalize() === composed) ?? name;
+}
+
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,228 @@
+import { type Dirent, type FSWatcher, readdirSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { LIMITS } from "../../base/limits.ts";
+import { errnoOf, Failure } from "../../wire/result.ts";
+import { nameFromBytes } from "./names.ts";
+import { inFolder } from "./open.ts";
+import { statOf } from "./resolve.ts";
+import type { Watching } from "./watching.ts";
+
+/**
+ * The names in a folder. It never changes: a change makes a new one, and new ancestors, so whatever
+ * is worked out from a folder can be remembered against it.
+ */
+export interface Folder {
+  /** Everything that is neither a folder nor a link. */
+  readonly files: readonly string[];
+  readonly links: readonly string[];
+  readonly folders: ReadonlyMap<string, Folder>;
+  /** What it holds is unknown. */
+  readonly unreadable: boolean;
+}
+
+interface Node extends Folder {
+  readonly folders: ReadonlyMap<string, Node>;
+  readonly entries: number;
+  /** A folder is watched, or else its stamp is compared at every update. */
+  readonly watcher: FSWatcher | undefined;
+  readonly stamp: string | undefined;
+  readonly allWatched: boolean;
+}
+
+type Listing = Pick<Folder, "files" | "links" | "unreadable"> & { subfolders: readonly string[] };
+
+/** One update's view of what has changed. */
+interface Pass {
+  /** Folders, with the names in them that came, went or were replaced. */
+  changed: Map<string, Set<string>>;
+  /** Those folders and their ancestors. */
+  affected: Set<string>;
+  dropped: Node[];
+  opened: FSWatcher[];
+  watchable: boolean;
+  scanned: number;
+  breakAt: number;
+}
+
+const SLICE_MS = 10;
+/** Some file systems keep times no finer than this. */
+const COARSEST_CLOCK_MS = 2000;
+
+/** Every name under a root, ignored folders included, kept current by watching. */
+export class Tree {
+  readonly #root: string;
+  readonly #watching: Watching;
+  readonly #onEntry: (path: string) => void;
+  #changed = new Map<string, Set<string>>();
+  #top: Node | undefined;
+  #trustedAt = "";
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(root: string, watching: Watching, onEntry: (path: string) => void = () => {}) {
+    this.#root = root;
+    this.#watching = watching;
+    this.#onEntry = onEntry;
+  }
+
+  /** The tree with every change that was made before now. */
+  async fresh(): Promise<Folder> {
+    await this.#watching.barrier();
+    return this.#inTurn(() => this.#update());
+  }
+
+  /** The tree with every change that has been reported. */
+  async recent(): Promise<Folder> {
+    return this.#top && this.#changed.size === 0 ? this.#top : this.#inTurn(() => this.#update());
+  }
+
+  close(): Promise<void> {
+    return this.#inTurn(async () => {
+      await unwatch(this.#top ? [this.#top] : []);
+      this.#top = undefined;
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#queue.then(work, work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  async #update(): Promise<Node> {
+    const root = statOf(this.#root);
+    const trust = `${this.#watching.losses} ${root?.ino} ${root?.birthtimeMs}`;
+    const trusted = trust === this.#trustedAt && !this.#changed.has(dirname(this.#root));
+    if (trusted && this.#top?.allWatched && this.#changed.size === 0) return this.#top;
+
+    const pass = this.#beginPass();
+    if (this.#top && !trusted) pass.dropped.push(this.#top);
+    this.#trustedAt = "";
+    try {
+      this.#top = await this.#visit(this.#root, trusted ? this.#top : undefined, pass);
+    } catch (error) {
+      for (const watcher of pass.opened) watcher.close();
+      throw error;
+    }
+    this.#trustedAt = trust;
+    await unwatch(pass.dropped);
+    return this.#top;
+  }
+
+  #beginPass(): Pass {
+    const watchable = this.#watching.covers(this.#root);
+    const changed = this.#changed;
+    this.#changed = new Map();
+    const affected = new Set<string>();
+    for (let path of changed.keys()) {
+      for (; !affected.has(path); path = dirname(path)) affected.add(path);
+    }
+    return {
+      changed,
+      affected,
+      dropped: [],
+      opened: [],
+      watchable,
+      scanned: 0,
+      breakAt: performance.now() + SLICE_MS,
+    };
+  }
+
+  async #visit(path: string, old: Node | undefined, pass: Pass): Promise<Node> {
+    if (old?.allWatched && !pass.affected.has(path)) return old;
+    if (performance.now() > pass.breakAt) {
+      await nextTurn();
+      pass.breakAt = performance.now() + SLICE_MS;
+    }
+    // The watch comes before the listing, so that nothing falls between them.
+    const watcher = old ? old.watcher : this.#watch(path, pass);
+    const stamp = watcher ? undefined : stampOf(path);
+    const touched = pass.changed.get(path);
+    const same = old !== undefined && !touched && (watcher !== undefined || (!!stamp && stamp === old.stamp));
+    const { subfolders, ...listing } = same ? { ...old, subfolders: [...old.folders.keys()] } : list(path);
+    const own = listing.files.length + listing.links.length + 1;
+    if ((pass.scanned += own) > LIMITS.treeEntries) throw tooMany(this.#root);
+
+    const folders = new Map<string, Node>();
+    for (const name of subfolders) {
+      const before = touched?.has(name) ? undefined : old?.folders.get(name);
+      folders.set(name, await this.#visit(`${path}/${name}`, before, pass));
+    }
+    for (const [name, before] of old?.folders ?? []) {
+      if (touched?.has(name) || !folders.has(name)) pass.dropped.push(before);
+    }
+    const children = [...folders.values()];
+    if (same && [...folders].every(([name, child]) => child === old.folders.get(name))) return old;
+    const entries = children.reduce((sum, child) => sum + child.entries, own);
+    if (entries > LIMITS.treeEntries) throw tooMany(this.#root);
+    const allWatched = watcher !== undefined && children.every((child) => child.allWatched);
+    return { ...listing, folders, entries, watcher, stamp, allWatched };
+  }
+
+  #watch(path: string, pass: Pass): FSWatcher | undefined {
+    if (!pass.watchable) return undefined;
+    const watcher = this.#watching.watch(path, (bytes) => {
+      const name = nameFromBytes(bytes);
+      this.#note(path, name);
+      // An event about the folder itself comes under its own name.
+      if (name === basename(path)) this.#note(dirname(path), name);
+      this.#onEntry(`${path}/${name}`);
+    });
+    if (watcher) pass.opened.push(watcher);
+    return watcher;
+  }
+
+  #note(folder: string, name: string): void {
+    const names = this.#changed.get(folder) ?? new Set();
+    // Only a folder's name matters, which also keeps a storm of temporary files from piling up here.
+    if (statOf(`${folder}/${name}`)?.isDirectory()) names.add(name);
+    this.#changed.set(folder, names);
+  }
+}
+
+function list(path: string): Listing {
+  try {
+    const entries = inFolder(path, entriesOf);
+    const named = (wanted: (entry: Dirent<string | Buffer>) => boolean): string[] =>
+      entries.filter(wanted).map(({ name }) => (typeof name === "string" ? name : nameFromBytes(name)));
+    return {
+      files: named((entry) => !entry.isDirectory() && !entry.isSymbolicLink()),
+      links: named((entry) => entry.isSymbolicLink()),
+      subfolders: named((entry) => entry.isDirectory()),
+      unreadable: false,
+    };
+  } catch (error) {
+    if (["EMFILE", "ENFILE", "ENOMEM"].includes(errnoOf(error) ?? "")) throw error;
+    return { files: [], links: [], subfolders: [], unreadable: true };
+  }
+}
+
+function entriesOf(folder: string): Dirent<string | Buffer>[] {
+  const entries = readdirSync(folder, { withFileTypes: true });
+  const garbled = entries.some(({ name }) => name.includes("\uFFFD"));
+  return garbled ? readdirSync(folder, { withFileTypes: true, encoding: "buffer" }) : entries;
+}
+
+/** Nothing, if the folder changed so lately that a further change could leave the same stamp. */
+function stampOf(path: string): string | undefined {
+  const stats = statOf(path);
+  return stats && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS
+    ? `${stats.ino} ${stats.ctimeMs}`
+    : undefined;
+}
+
+/** Each closed watch puts an event in the kernel's queue, so the queue is drained as they go. */
+async function unwatch(nodes: Node[]): Promise<void> {
+  for (const [index, node] of nodes.entries()) {
+    node.watcher?.close();
+    for (const child of node.folders.values()) nodes.push(child);
+    if (index % 1000 === 999) await nextTurn();
+  }
+}
+
+function tooMany(root: string): Failure {
+  return new Failure(
+    "too_large",
+    `${root} holds over ${LIMITS.treeEntries.toLocaleString("en")} files.\nThe owner can name a smaller folder.`,
+  );
+}

@@ -1,0 +1,107 @@
+import { closeSync, fstatSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { type Document, parseDocument } from "yaml";
+import { LIMITS } from "../../base/limits.ts";
+import { parsePolicy } from "../../policy/document.ts";
+import { type Policy, POLICY_VERSION, policyJsonSchema } from "../../policy/schema.ts";
+import { errnoOf, Failure } from "../../wire/result.ts";
+import { textOf } from "../text/encoding.ts";
+
+const STARTER = Buffer.from(`# yaml-language-server: $schema=./policy.schema.json
+# What agents may do on this machine. Edit it freely: a change counts from the next call.
+version: ${POLICY_VERSION}
+`);
+
+/** policy.yaml. It is read for every call, and parsed again only when its bytes differ. */
+export class PolicyFile {
+  readonly path: string;
+  #bytes: Buffer | undefined;
+  #parsed: Policy | Error = new Error("not read yet");
+  #secrets: string[] = [];
+
+  constructor(path: string) {
+    this.path = path;
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    try {
+      writeFileSync(join(dirname(path), "policy.schema.json"), policyJsonSchema());
+    } catch {
+      // The schema only serves editors, and a read-only or full disk is no reason not to start.
+    }
+  }
+
+  /** Throws if the file is broken: no earlier version of it is ever used in its place. */
+  current(): Policy {
+    const bytes = this.#read();
+    if (!this.#bytes?.equals(bytes)) {
+      this.#bytes = bytes;
+      this.#parsed = this.#parse(bytes);
+    }
+    if (this.#parsed instanceof Error) throw this.#parsed;
+    return this.#parsed;
+  }
+
+  /** The values that the owner has set for commands, which no record may hold. */
+  secrets(): readonly string[] {
+    return this.#secrets;
+  }
+
+  /** Changes the file and keeps its comments. `beforeWrite` runs once the result is known to be sound. */
+  change(edit: (document: Document) => void, beforeWrite: () => void): Policy {
+    this.current();
+    const before = this.#text(this.#bytes ?? STARTER);
+    const document = parseDocument(before.replaceAll("\r\n", "\n"));
+    edit(document);
+    const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
+    parsePolicy(this.path, text);
+    beforeWrite();
+    writeFileAtomic.sync(this.path, before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text, {
+      mode: 0o600,
+    });
+    return this.current();
+  }
+
+  #parse(bytes: Buffer): Policy | Error {
+    try {
+      const policy = parsePolicy(this.path, this.#text(bytes));
+      this.#secrets = [...policy.projects.values()].flatMap((project) => Object.values(project.env));
+      return policy;
+    } catch (error) {
+      if (error instanceof Failure) return error;
+      throw error;
+    }
+  }
+
+  #text(bytes: Buffer): string {
+    const text = textOf(bytes);
+    if (text === undefined) throw this.#unusable("is not text", "Save it as UTF-8.");
+    return text;
+  }
+
+  #read(): Buffer {
+    let fd: number;
+    try {
+      fd = openSync(this.path, "r");
+    } catch (error) {
+      if (errnoOf(error) === "ENOENT") return STARTER;
+      throw this.#unusable(`cannot be read (${errnoOf(error)})`, "Check its owner and mode.");
+    }
+    try {
+      const { mode, uid, gid, size } = fstatSync(fd);
+      // Many systems give each user a group of their own, and make new files writable by it.
+      const shared = mode & 0o002 || (mode & 0o020 && gid !== uid);
+      if (shared || (uid !== 0 && uid !== process.getuid?.())) {
+        throw this.#unusable("can be changed by other users", `Own it, and run: chmod 600 ${this.path}`);
+      }
+      if (size > LIMITS.policyBytes)
+        throw this.#unusable(`is over ${LIMITS.policyBytes / 2 ** 20} MB`, "Shorten it.");
+      return readFileSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  #unusable(cause: string, mend: string): Failure {
+    return new Failure("unavailable", `${this.path} ${cause}, so every call is refused.\n${mend}`);
+  }
+}

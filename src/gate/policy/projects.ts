@@ -1,0 +1,114 @@
+// The owner's changes to projects.
+import { basename, delimiter, isAbsolute } from "node:path";
+import { isWithin } from "../../policy/path-pattern.ts";
+import type { Policy, Project } from "../../policy/schema.ts";
+import { type Grant, grant, type Params, type ProjectView, type Warned } from "../../wire/api.ts";
+import { Failure } from "../../wire/result.ts";
+import { realPath, statOf } from "../files/resolve.ts";
+import type { Gate } from "../gate.ts";
+import { git } from "../git.ts";
+import { projectIn } from "../projects.ts";
+import { changePolicy } from "./change.ts";
+import { historyWarnings } from "./history.ts";
+
+export function listProjects(policy: Policy): ProjectView[] {
+  return [...policy.projects.keys()].toReversed().map((name) => viewProject(policy, name));
+}
+
+export function viewProject(policy: Policy, name: string): ProjectView {
+  const { path, grants, env } = projectIn(policy, name);
+  return { id: name, name, path, grants, env: Object.keys(env) };
+}
+
+/** Adding a project again records its PATH and proxy afresh, and keeps the rest. */
+export async function addProject(gate: Gate, params: Params<"project.add">): Promise<ProjectView & Warned> {
+  const path = gate.projects.checkedRoot(realPath(params.path));
+  if (gate.projects.sealed().some((own) => isWithin(own, path))) {
+    throw new Failure("not_authorized", `${path} is Interlock's own folder.\nAdd another one.`);
+  }
+  const gitFolders = await gitFoldersOf(path, gate.places.home);
+  const { projects } = gate.policy.current();
+  const [knownAs] = [...projects].find(([, project]) => project.path === path) ?? [];
+  const name = params.name ?? knownAs ?? nameFor(path);
+  const known = projects.get(name);
+  if (known && known.path !== path) {
+    throw new Failure("conflict", `The name ${name} is taken by ${known.path}.\nPass --name.`);
+  }
+  if (knownAs !== undefined && knownAs !== name) {
+    throw new Failure("conflict", `${path} is already the project ${knownAs}.\nRemove that one first.`);
+  }
+
+  const grants = ordered(params.grants ?? known?.grants ?? ["read", "write"]);
+  const searchPath = tidySearchPath(params.searchPath, path);
+  const proxy = params.proxy.http || params.proxy.https ? params.proxy : undefined;
+  // Once recorded, where `.git` points is the owner's to change, not the repository's.
+  const settings = {
+    path,
+    grants,
+    searchPath,
+    proxy,
+    ...(!known && gitFolders.length > 0 && { gitFolders }),
+  };
+  const policy = changePolicy(gate, name, `project add ${path} (${grants.join(", ")})`, (edit) => {
+    for (const [key, value] of Object.entries(settings)) edit.set(["projects", name, key], value);
+  });
+  const linked = (known ? [] : gitFolders).map(
+    (folder) => `Its .git points to ${folder}, so agents can read that repository.`,
+  );
+  return { ...viewProject(policy, name), warnings: [...linked, ...(await historyWarnings(gate, name))] };
+}
+
+export async function removeProject(gate: Gate, name: string): Promise<ProjectView> {
+  const view = viewProject(gate.policy.current(), name);
+  changePolicy(gate, name, "project rm", (edit) => edit.set(["projects", name], undefined));
+  await gate.commands.stopAll("its project was removed", name);
+  gate.ports.closeAll(name);
+  await gate.projects.erase(view.path);
+  return view;
+}
+
+export function setGrants(gate: Gate, { project: name, grants, held }: Params<"project.grant">): ProjectView {
+  const before = projectIn(gate.policy.current(), name).grants;
+  const after = ordered(held ? [...before, ...grants] : before.filter((each) => !grants.includes(each)));
+  const summary = `project ${held ? "grant" : "revoke"} ${grants.join(", ")}`;
+  return viewProject(
+    changePolicy(gate, name, summary, (edit) => edit.set(["projects", name, "grants"], after)),
+    name,
+  );
+}
+
+export function setVariables(gate: Gate, name: string, set: Project["env"], unset: string[]): ProjectView {
+  const changes = [...Object.entries(set), ...unset.map((variable) => [variable, undefined] as const)];
+  if (changes.length === 0) return viewProject(gate.policy.current(), name);
+  const summary = `project env ${changes.map(([variable]) => variable).join(" ")}`;
+  const policy = changePolicy(gate, name, summary, (edit) => {
+    for (const [variable, value] of changes) edit.set(["projects", name, "env", variable], value);
+  });
+  return viewProject(policy, name);
+}
+
+function ordered(grants: readonly Grant[]): Grant[] {
+  return grant.options.filter((each) => grants.includes(each));
+}
+
+function nameFor(path: string): string {
+  const words = basename(path)
+    .normalize()
+    .match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]*/gu) ?? ["project"];
+  return words.join("-").slice(0, 64);
+}
+
+/** Links are resolved now, while the owner is present, and never followed later. */
+function tidySearchPath(searchPath: string, root: string): string {
+  const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
+  const real = folders.map((folder) => (isWithin(root, folder) ? folder : realPath(folder)));
+  return [...new Set(real)].join(delimiter);
+}
+
+async function gitFoldersOf(root: string, home: string): Promise<string[]> {
+  if (!statOf(`${root}/.git`)?.isFile()) return [];
+  const [lines = ""] =
+    (await git(root, home, ["rev-parse", "--path-format=absolute", "--git-common-dir"])) ?? [];
+  const folder = lines ? realPath(lines.replace(/\n$/, "")) : root;
+  return isWithin(root, folder) ? [] : [folder];
+}

@@ -1,0 +1,37 @@
+/** The host's database. A released entry is never changed: a new format is a new entry. */
+export const MIGRATIONS = [
+  `CREATE TABLE calls (
+     id TEXT PRIMARY KEY,
+     key TEXT,
+     project TEXT NOT NULL,
+     agent TEXT NOT NULL,
+     tool TEXT NOT NULL,
+     state TEXT NOT NULL CHECK (state IN ('asked', 'approved', 'started', 'finished')),
+     made_at INTEGER NOT NULL,
+     expires_at INTEGER,
+     question TEXT,
+     input TEXT,
+     digest TEXT,
+     answer TEXT,
+     result TEXT
+   ) STRICT;
+   CREATE INDEX calls_by_key ON calls (key) WHERE key IS NOT NULL;
+   CREATE INDEX open_calls ON calls (state) WHERE state != 'finished';
+
+   CREATE TABLE journal (
+     call TEXT NOT NULL,
+     path TEXT NOT NULL,
+     before BLOB,
+     before_mode INTEGER,
+     after BLOB,
+     after_mode INTEGER,
+     in_place INTEGER NOT NULL,
+     new_folders INTEGER NOT NULL
+   ) STRICT;
+
+   CREATE TABLE audit (
+     id INTEGER PRIMARY KEY,
+     entry TEXT NOT NULL,
+     hash TEXT NOT NULL
+   ) STRICT;`,
+];

@@ -1,0 +1,40 @@
+import { basename, join } from "node:path";
+import type { Project } from "../../policy/schema.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** Every variable that a command gets. Nothing comes from the host's environment or from an env file. */
+export function environmentOf(
+  project: Project,
+  { inside }: Sandbox,
+  gitConfig: string,
+  credential: string,
+): Record<string, string> {
+  const proxy = `http://${credential}@${inside.proxy}`;
+  const local = "localhost,127.0.0.1,::1,0.0.0.0";
+  // ~/.local/bin may be the owner's, and read-only, so Python's user installs go elsewhere.
+  const pythonUser = join(inside.home, ".python-user");
+  return {
+    PATH: `${project.searchPath}:${pythonUser}/bin`,
+    HOME: inside.home,
+    TMPDIR: inside.tmp,
+    USER: basename(inside.home),
+    SHELL: "/bin/bash",
+    LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+    TERM: "dumb",
+    PAGER: "cat",
+    GIT_TERMINAL_PROMPT: "0",
+    PYTHONUSERBASE: pythonUser,
+    // Root in a sandbox cannot give files away, and tar would fail for trying.
+    TAR_OPTIONS: "--no-same-owner",
+    ...project.env,
+    INTERLOCK_SANDBOX: "1",
+    GIT_CONFIG_SYSTEM: join(inside.support, gitConfig),
+    HTTP_PROXY: proxy,
+    HTTPS_PROXY: proxy,
+    http_proxy: proxy,
+    https_proxy: proxy,
+    NO_PROXY: local,
+    no_proxy: local,
+    NODE_USE_ENV_PROXY: "1",
+  };
+}

@@ -1,0 +1,98 @@
+// Turns a permit into what its command can see.
+import { readdirSync } from "node:fs";
+import { LIMITS } from "../../base/limits.ts";
+import type { Permit } from "../../policy/decide.ts";
+import { isWithin } from "../../policy/path-pattern.ts";
+import { compileRule } from "../../policy/rule.ts";
+import type { Scope } from "../../policy/scope.ts";
+import { Failure } from "../../wire/result.ts";
+import { accessTo, type Guard, guardsOf } from "../files/guards.ts";
+import { realPath, statOf } from "../files/resolve.ts";
+import type { Workspace } from "../workspace.ts";
+import type { Layout } from "./sandbox.ts";
+import { SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
+
+export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPath: string): Promise<Layout> {
+  const survey = async (within: Scope, path: string): Promise<Guard[]> => {
+    const folder = statOf(path)?.isDirectory();
+    if (folder === undefined || realPath(path) !== path) return [];
+    if (folder) return guardsOf(within, path, await workspace.tree(path).fresh());
+    return [{ path, folder, access: accessTo(within, path, false) }];
+  };
+
+  // System folders are readable unless a rule names them, so only the places named are surveyed.
+  const machine = machineScope(scope);
+  const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchainsOf(searchPath, scope.root, scope.home)];
+  const system = folders.filter((path) => accessTo(machine, path, true) !== "hidden");
+  const inSystem = (path: string): boolean => system.some((folder) => isWithin(folder, path));
+  const closed = [...namedBy(scope, "limit"), ...scope.sealed].filter(inSystem);
+  const opened = [...namedBy(scope, "allow"), ...scope.gitFolders];
+
+  const others = await Promise.all([
+    ...outermost(closed, scope).map(async (path) =>
+      (await survey(machine, path)).filter((guard) => guard.access === "hidden"),
+    ),
+    ...outermost(opened, scope).map(async (path) => {
+      const guards = await survey(inSystem(path) ? machine : scope, path);
+      return guards.filter((guard) => guard.path !== path || guard.access !== "hidden");
+    }),
+  ]);
+  const outside = [...rootsSecrets(), ...others.flat()].filter((guard) => !isWithin(scope.root, guard.path));
+  const mounts = [...outside, ...(await survey(scope, scope.root))];
+  if (mounts.length > LIMITS.guardedPaths) {
+    throw new Failure(
+      "too_large",
+      `The rules single out ${mounts.length} paths, and a sandbox can guard ${LIMITS.guardedPaths}.\nThe owner can deny whole folders in place of the files in them.`,
+    );
+  }
+  return { system, mounts: [...new Map(mounts.map((mount) => [mount.path, mount])).values()] };
+}
+
+function namedBy({ rules }: Scope, purpose: "allow" | "limit"): string[] {
+  const chosen = purpose === "allow" ? [...rules.read, ...rules.write] : rules.read;
+  return chosen.flatMap((rule) =>
+    (rule.effect === "allow") === (purpose === "allow") ? (rule.names ?? []) : [],
+  );
+}
+
+function outermost(paths: string[], { root }: Scope): string[] {
+  const distinct = [...new Set(paths)].filter((path) => !isWithin(root, path));
+  return distinct.filter((path) => !distinct.some((other) => other !== path && isWithin(other, path)));
+}
+
+const machineScopes = new WeakMap<Scope, Scope>();
+
+/** The same scope, as though the whole machine were open to reading. */
+function machineScope(scope: Scope): Scope {
+  const known = machineScopes.get(scope);
+  if (known) return known;
+  const everything = compileRule(
+    { effect: "allow", pattern: "read(/**)", except: [] },
+    scope,
+    (path) => path,
+  );
+  const widened = { ...scope, rules: { ...scope.rules, read: [...scope.rules.read, ...everything] } };
+  machineScopes.set(scope, widened);
+  return widened;
+}
+
+let privateInEtc: { at: number; guards: Guard[] } | undefined;
+
+/** Root owns /etc/shadow and the host's keys, so for root their modes hide nothing. */
+function rootsSecrets(): Guard[] {
+  if (process.getuid?.() !== 0) return [];
+  if (!privateInEtc || Date.now() - privateInEtc.at > 60_000) {
+    privateInEtc = { at: Date.now(), guards: privateUnder(realPath("/etc")) };
+  }
+  return privateInEtc.guards.filter((guard) => statOf(guard.path));
+}
+
+function privateUnder(path: string): Guard[] {
+  const stats = statOf(path);
+  if (!stats || stats.isSymbolicLink() || (stats.isFile() && stats.size === 0)) return [];
+  if (!(stats.mode & 0o004))
+    return stats.uid === 0 || stats.gid === 0
+      ? [{ path, folder: stats.isDirectory(), access: "hidden" }]
+      : [];
+  return stats.isDirectory() ? readdirSync(path).flatMap((name) => privateUnder(`${path}/${name}`)) : [];
+}

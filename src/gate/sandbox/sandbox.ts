@@ -1,0 +1,59 @@
+// What every kind of sandbox must do. test/sandbox.test.ts holds each of them to it.
+import type { Socket } from "node:net";
+import type { Guard } from "../files/guards.ts";
+
+/** The folders of one project's sandbox. All are real paths on the host. */
+export interface Site {
+  root: string;
+  /** The owner's home, which commands never see. */
+  home: string;
+  privateHome: string;
+  privateTmp: string;
+  /** Files that the host makes for commands to read. */
+  support: string;
+  /** Takes a connection that a command made to the proxy. */
+  onConnection: (socket: Socket) => void;
+}
+
+export interface Mount extends Guard {
+  /** For a hidden file: a readable file to show in its place. */
+  standIn?: string | undefined;
+}
+
+/** Everything that a command can see. The innermost entry for a path decides. */
+export interface Layout {
+  /** Read-only, and out of any agent's reach: system folders and toolchains. */
+  system: string[];
+  mounts: Mount[];
+}
+
+export interface Job {
+  command: string;
+  cwd: string;
+  env: Record<string, string>;
+  layout: Layout;
+  /** The descriptors of its standard output and error. */
+  output: [stdout: number, stderr: number];
+}
+
+export interface Process {
+  /** The exit code, once the command has ended. Nothing if the sandbox failed before it ran. */
+  ended: Promise<number | undefined>;
+  /** Reaches every process that the command started. */
+  kill(signal: "SIGTERM" | "SIGKILL"): void;
+}
+
+export interface Sandbox {
+  /** Where commands find these, which need not be where the host does. */
+  inside: { home: string; tmp: string; support: string; proxy: string };
+  /** The output descriptors can be closed once this resolves. */
+  start(job: Job): Promise<Process>;
+  /** Lets the owner reach `port` inside at `hostPort` on loopback, until the returned function is called. */
+  expose(port: number, hostPort: number): Promise<() => void>;
+  close(): void;
+}
+
+export interface Backend {
+  name: string;
+  open(site: Site): Promise<Sandbox>;
+}

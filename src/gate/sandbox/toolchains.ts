@@ -1,0 +1,53 @@
+// The folders that a project's PATH needs in order to work.
+import { basename, delimiter, dirname, join } from "node:path";
+import { isWithin } from "../../policy/path-pattern.ts";
+import { realPath, statOf } from "../files/resolve.ts";
+
+export const SYSTEM_FOLDERS =
+  process.platform === "darwin"
+    ? [
+        "/usr",
+        "/bin",
+        "/sbin",
+        "/opt",
+        "/System",
+        "/Library",
+        "/Applications",
+        "/private/etc",
+        "/private/var/select",
+        "/nix",
+      ]
+    : ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/snap"];
+
+/** Version managers, whose shims and links reach all over their own folder. */
+const MANAGER =
+  /^.*?\/(\.(pyenv|rbenv|nodenv|goenv|nvm|fnm|volta|asdf|sdkman|linuxbrew)|share\/(fnm|mise))(?=\/)/;
+/** What a `bin` folder needs beside it. */
+const SIBLINGS = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+/** A file or folder which shows that everything beside it belongs to a toolchain. */
+const INSTALLATIONS = ["conda-meta", "pkg/tool", "jmods"];
+
+export function toolchainsOf(searchPath: string, root: string, home: string): string[] {
+  const system = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(folder, path));
+  const wanted = searchPath
+    .split(delimiter)
+    .filter((folder) => folder.startsWith("/") && !system(folder) && !isWithin(root, folder))
+    .flatMap((folder) => neededBy(folder, home));
+  // A link is never followed: an agent in another project might be able to move it.
+  const safe = [...new Set(wanted)].filter(
+    (path) =>
+      statOf(path) && realPath(path) === path && ![home, root, "/tmp"].some((wide) => isWithin(path, wide)),
+  );
+  return safe.filter((path) => !safe.some((other) => other !== path && isWithin(other, path)));
+}
+
+function neededBy(folder: string, home: string): string[] {
+  const manager = MANAGER.exec(folder)?.[0];
+  if (manager) return [manager];
+  const prefix = dirname(folder);
+  if (basename(folder) !== "bin" || prefix === home || prefix === join(home, ".local")) return [folder];
+  // The rest of .cargo holds the registry token, and a cache that has to be writable.
+  if (basename(prefix) === ".cargo") return [folder, join(dirname(prefix), ".rustup")];
+  if (INSTALLATIONS.some((sign) => statOf(join(prefix, sign)))) return [prefix];
+  return [folder, ...SIBLINGS.map((name) => join(prefix, name))];
+}

@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { LIMITS } from "../../base/limits.ts";
+import { shown as nameOf } from "../../policy/decide.ts";
+import { type Result, withNotes } from "../../wire/result.ts";
+import type { Shown } from "../files/shown.ts";
+import type { Footing } from "../projects.ts";
+import { browse, globInput, globTest } from "./browse.ts";
+import { locate, type Target } from "./target.ts";
+import { pathInput, READS, type Tool } from "./tool.ts";
+
+const input = z.strictObject({
+  path: pathInput.optional().describe("A folder. Default: the project."),
+  glob: globInput.optional().describe("Such as *.test.ts, or src/**/*.{js,ts}."),
+});
+
+export const list: Tool<z.infer<typeof input>> = {
+  name: "list",
+  description:
+    "List the files under a folder, nearest first, or find files by name with glob. Ignored and denied files are left out; name an ignored folder as path to see inside it.",
+  input,
+  annotations: READS,
+  async plan({ path = ".", glob }, footing) {
+    const target = locate(footing.scope, await footing.workspace.tree().recent(), path);
+    return {
+      summary: [target.name, glob].join(" ").trim(),
+      steps: [target.step("read")],
+      stage: () => ({
+        effect: "none",
+        basis: () => target.real,
+        perform: () => listFolder(footing, target, glob),
+      }),
+    };
+  },
+};
+
+async function listFolder(footing: Footing, target: Target, glob: string | undefined): Promise<Result> {
+  const shown = await browse(footing, target);
+  if (!shown) return { code: "ok", text: target.name };
+  const names: string[] = [];
+  let bytes = 0;
+  let truncated = false;
+  for (const path of walk(
+    shown,
+    target.real,
+    glob ? globTest(glob, target.real, footing.scope.root) : undefined,
+  )) {
+    const name = nameOf(footing.scope, path).toWellFormed();
+    bytes += name.length + 1;
+    truncated = names.length === LIMITS.listEntries || bytes > LIMITS.resultBytes;
+    if (truncated) break;
+    names.push(name);
+  }
+  if (names.length === 0) return { code: "ok", text: "[No files.]" };
+  const notes = truncated ? [`Cut after the nearest ${names.length}. Narrow it with path or glob.`] : [];
+  return { code: "ok", text: withNotes(names.toSorted().join("\n"), notes), truncated };
+}
+
+/** Breadth first, so that a listing that is cut still shows the shape of the whole. */
+function* walk(
+  shown: Shown,
+  start: string,
+  wanted: ReturnType<typeof globTest> | undefined,
+): Generator<string> {
+  const queue = [start];
+  for (const folder of queue) {
+    const { files, folders } = shown.entries(folder);
+    for (const name of folders) {
+      queue.push(`${folder}/${name}`);
+      if (!wanted) yield `${folder}/${name}/`;
+    }
+    for (const name of files) if (!wanted || wanted(folder, name)) yield `${folder}/${name}`;
+  }
+}

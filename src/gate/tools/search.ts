@@ -1,0 +1,106 @@
+import { closeSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { z } from "zod";
+import { LIMITS } from "../../base/limits.ts";
+import { shown as nameOf } from "../../policy/decide.ts";
+import { type Result, withNotes } from "../../wire/result.ts";
+import { readAt } from "../files/lines.ts";
+import { openFile, readWhole } from "../files/open.ts";
+import { type Hit, ripgrep } from "../files/ripgrep.ts";
+import type { Footing } from "../projects.ts";
+import { textOf } from "../text/encoding.ts";
+import { browse, globInput, globTest } from "./browse.ts";
+import { locate, type Target } from "./target.ts";
+import { pathInput, READS, type Tool } from "./tool.ts";
+
+const input = z.strictObject({
+  pattern: z
+    .string()
+    .min(1)
+    .max(8192)
+    .refine((text) => !text.includes("\0"), "holds a NUL")
+    .describe("A ripgrep regular expression. Start it with (?i) to ignore case."),
+  path: pathInput.optional().describe("A folder or a file. Default: the project."),
+  glob: globInput.optional().describe("Only files that match, such as *.py."),
+  limit: z
+    .int()
+    .min(1)
+    .max(LIMITS.mostSearchHits)
+    .optional()
+    .describe(`Most lines in all. Default ${LIMITS.searchHits}.`),
+});
+type Input = z.infer<typeof input>;
+
+export const search: Tool<Input> = {
+  name: "search",
+  description:
+    "Search the contents of files, and get path:line:text for each matching line. Ignored, binary and denied files are left out.",
+  input,
+  annotations: READS,
+  async plan(args, footing) {
+    const target = locate(footing.scope, await footing.workspace.tree().recent(), args.path ?? ".");
+    return {
+      summary: `${args.pattern} in ${target.name}`,
+      steps: [target.step("read")],
+      stage: () => ({
+        effect: "none",
+        basis: () => target.real,
+        perform: () => searchIn(footing, target, args),
+      }),
+    };
+  },
+};
+
+async function searchIn(
+  footing: Footing,
+  target: Target,
+  { pattern, glob, limit = LIMITS.searchHits }: Input,
+): Promise<Result> {
+  const { root } = footing.scope;
+  const shown = await browse(footing, target);
+  if (!shown) closeSync(openFile(target.real, target.name).fd);
+  const wanted = globTest(glob, target.real, root);
+  const allowed = (path: string): boolean =>
+    shown ? shown.has(path) && wanted(dirname(path), basename(path)) : path === target.real;
+
+  const found: { name: string; line: number; text: string }[] = [];
+  const genuine = genuineTest();
+  let bytes = 0;
+  let truncated = false;
+  for await (const hit of ripgrep({ pattern, start: target.real, root, glob })) {
+    if (!allowed(hit.path) || !genuine(hit)) continue;
+    const name = nameOf(footing.scope, hit.path).toWellFormed();
+    bytes += name.length + hit.bytes.length;
+    truncated = found.length === limit || bytes > 4 * LIMITS.resultBytes;
+    if (truncated) break;
+    const text = (textOf(hit.bytes) ?? hit.bytes.toString()) + (hit.cut ? " [line cut]" : "");
+    found.push({ name, line: hit.line, text });
+  }
+  if (found.length === 0) return { code: "ok", text: "[No matches.]" };
+  const sorted = found.toSorted((a, b) => (a.name === b.name ? a.line - b.line : a.name < b.name ? -1 : 1));
+  const notes = truncated ? [`Cut after ${found.length} lines. Narrow it with pattern, path or glob.`] : [];
+  return {
+    code: "ok",
+    text: withNotes(sorted.map(({ name, line, text }) => `${name}:${line}:${text}`).join("\n"), notes),
+    truncated,
+  };
+}
+
+/** ripgrep opens files by name, so a line counts only once it is found again in the file that policy judged. */
+function genuineTest(): (hit: Hit) => boolean {
+  let decoded: { path: string; text: string | undefined } | undefined;
+  return ({ path, offset, bytes }) => {
+    try {
+      const { fd } = openFile(path, path);
+      // ripgrep's offsets leave out a UTF-8 byte order mark, and are of no use in UTF-16.
+      const inPlace = readAt(fd, offset, bytes.length + 3).includes(bytes);
+      closeSync(fd);
+      if (inPlace) return true;
+      if (decoded?.path !== path)
+        decoded = { path, text: textOf(readWhole(path, path)?.bytes ?? Buffer.alloc(0)) };
+      return decoded.text?.includes(bytes.toString()) ?? false;
+    } catch {
+      return false;
+    }
+  };
+}

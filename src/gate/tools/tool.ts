@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { LIMITS } from "../../base/limits.ts";
+import type { Permit } from "../../policy/decide.ts";
+import type { Step } from "../../policy/rule.ts";
+import type { Question } from "../../wire/api.ts";
+import { Failure, type Result } from "../../wire/result.ts";
+import type { FileChange } from "../files/transaction.ts";
+import type { Gate } from "../gate.ts";
+import type { Footing } from "../projects.ts";
+import type { Call } from "../record/calls.ts";
+
+/** What a model is told about a tool. */
+export interface Listing<Input = unknown> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  annotations: {
+    readOnlyHint: boolean;
+    destructiveHint?: boolean;
+    idempotentHint?: boolean;
+    openWorldHint: boolean;
+  };
+}
+
+export interface Tool<Input = unknown> extends Listing<Input> {
+  /** Looks up names only. Nothing is opened until policy has seen the steps. */
+  plan(input: Input, footing: Footing, gate: Gate): Promise<Plan>;
+}
+
+export interface Plan {
+  /** One line for the owner and the audit log. It holds no file's content. */
+  summary: string;
+  steps: Step[];
+  /** Works out exactly what would happen, and changes nothing. */
+  stage(): Staged;
+}
+
+export interface Staged {
+  /** `none` only reads. `command` may outlast its caller's patience. */
+  effect: "none" | "files" | "command";
+  changes?: FileChange[];
+  /** What the owner is shown. */
+  details?(): Partial<Question>;
+  /** Everything besides its input that an approval is bound to. */
+  basis(): unknown;
+  /** File changes are made in the same turn as they were staged, so no other call comes between. */
+  perform(permit: Permit, call: Call): Result | Promise<Result>;
+}
+
+export const pathInput = z
+  .string()
+  .min(1)
+  .max(LIMITS.pathChars)
+  .refine((path) => !path.includes("\0") && path.isWellFormed(), "holds a character that no path can");
+
+export const READS = { readOnlyHint: true, openWorldHint: false };
+export const WRITES = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
+
+export function parseInput<Input>({ name, input }: Listing<Input>, raw: unknown): Input {
+  const parsed = input.safeParse(raw);
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => [...path.map(String), message].join(": "));
+  throw new Failure(
+    "invalid_input",
+    `Wrong input for ${name}: ${faults.join("; ").slice(0, 1000)}.\nCheck it against the tool's schema.`,
+  );
+}

@@ -1,0 +1,70 @@
+import { hash } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import type { Places } from "../base/places.ts";
+import { realPath } from "./files/resolve.ts";
+import { Tree } from "./files/tree.ts";
+import type { Watching } from "./files/watching.ts";
+import { GitView } from "./sandbox/git-view.ts";
+import type { Backend, Sandbox, Site } from "./sandbox/sandbox.ts";
+
+/** What the host keeps alive for one project's folder: its watched trees and its sandbox. */
+export class Workspace extends EventEmitter<{ entry: [path: string] }> {
+  readonly site: Site;
+  readonly gitView: GitView;
+  readonly #watching: Watching;
+  readonly #trees = new Map<string, Tree>();
+  #sandbox: Promise<Sandbox> | undefined;
+
+  constructor(root: string, places: Places, watching: Watching, onConnection: (socket: Socket) => void) {
+    super();
+    this.setMaxListeners(0);
+    const key = hash("sha256", root).slice(0, 16);
+    this.#watching = watching;
+    this.site = {
+      root,
+      home: realPath(places.home),
+      privateHome: realPath(join(places.state, "sandboxes", key, "home")),
+      privateTmp: realPath(join(places.state, "sandboxes", key, "tmp")),
+      support: realPath(join(places.scratch, key)),
+      onConnection,
+    };
+    this.gitView = new GitView(this.site);
+  }
+
+  /** The project's tree, or that of a folder which a rule names. */
+  tree(root: string = this.site.root): Tree {
+    const tree = this.#trees.get(root) ?? new Tree(root, this.#watching, (path) => this.emit("entry", path));
+    this.#trees.set(root, tree);
+    return tree;
+  }
+
+  sandbox(backend: () => Backend): Promise<Sandbox> {
+    this.#sandbox ??= this.#openSandbox(backend()).catch((error: unknown) => {
+      this.#sandbox = undefined;
+      throw error;
+    });
+    return this.#sandbox;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#trees.values().map((tree) => tree.close()));
+    await this.#sandbox?.then((sandbox) => sandbox.close()).catch(() => {});
+  }
+
+  /** Also removes the private home, as far as its own permissions let it go. */
+  async erase(): Promise<void> {
+    await this.close();
+    await rm(join(this.site.privateHome, ".."), { recursive: true, force: true }).catch(() => {});
+  }
+
+  async #openSandbox(backend: Backend): Promise<Sandbox> {
+    const { privateHome, privateTmp, support } = this.site;
+    for (const folder of [privateHome, privateTmp, support])
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return backend.open(this.site);
+  }
+}
