@@ -1,0 +1,51 @@
+// How a request is shown. Everything in it came from an agent, so all of it goes through `visible`.
+import type { RequestView } from "../wire/api.ts";
+import { visible, visibleLines } from "../wire/visible.ts";
+import { paint } from "./print.ts";
+
+const VERBS: Record<string, string | undefined> = { net: "connect to", patch: "change" };
+
+/** A command is always shown whole. A diff is cut after `diffLines`, and says so. */
+export function card(request: RequestView, diffLines = Infinity): string[] {
+  const { id, agent, project, tool, summary, command, cwd, reason, reasons, diff, always, expiresAt } =
+    request;
+  const what = tool === "run" ? "run a command" : `${VERBS[tool] ?? tool} ${visible(summary)}`;
+  const minutes = Math.max(0, Math.ceil((Date.parse(expiresAt) - Date.now()) / 60_000));
+  return [
+    `${paint("bold", `${agent} wants to ${what}`)} ${paint("dim", `in ${project} · ${id} · ${minutes} min left`)}`,
+    ...field(
+      "command",
+      command === undefined ? [] : visibleLines(command).map((line) => paint("cyan", line)),
+    ),
+    ...field("folder", [visible(cwd)]),
+    ...field("it says", reason ? [visible(reason)] : []),
+    ...field("why ask", reasons.map(visible)),
+    ...field("always", always ? [`saves: allow ${visible(always)}`] : []),
+    ...(diff ? diffOf(diff, diffLines) : []),
+  ];
+}
+
+export function outcomeOf({ id, answer, outcome }: RequestView): string {
+  if (answer !== "approved")
+    return `${id} was ${answer === "expired" ? "not answered in time" : answer}. It did not run.`;
+  if (!outcome) return `${id} was approved, and is under way.`;
+  if (outcome.code === "drifted")
+    return `${id} was approved, but what it depends on had changed. It did not run.`;
+  if (outcome.code !== "ok") return `${id} was approved, and ended as ${outcome.code}.`;
+  return `${id} was approved, and is done${outcome.exitCode === undefined ? "" : ` (exit code ${outcome.exitCode})`}.`;
+}
+
+function field(label: string, lines: string[]): string[] {
+  return lines.map((line, index) => `  ${paint("dim", (index === 0 ? label : "").padEnd(8) + "│")} ${line}`);
+}
+
+function diffOf(diff: string, most: number): string[] {
+  const lines = visibleLines(diff.replace(/\n$/, ""));
+  const colour = (line: string): string =>
+    paint(line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim", line);
+  const cut =
+    lines.length > most
+      ? [paint("yellow", `… ${lines.length - most} more lines are not shown. Press d to see them.`)]
+      : [];
+  return field("diff", [...lines.slice(0, most).map(colour), ...cut]);
+}

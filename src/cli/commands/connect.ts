@@ -1,0 +1,68 @@
+import { Argument, type Command } from "commander";
+import { installed } from "../../base/installation.ts";
+import { findPlaces, placeVariables } from "../../base/places.ts";
+import { visible } from "../../wire/visible.ts";
+import { CLIENT_NAMES, type ClientName, type Place } from "../clients/client.ts";
+import type { Connection } from "../clients/connection.ts";
+import { withHost } from "../host.ts";
+import { define, type InProject, projectOption, where } from "../options.ts";
+import { type Json, jsonOption, paint, report, say } from "../print.ts";
+
+const clients = (): Promise<typeof import("../clients/connection.ts")> => import("../clients/connection.ts");
+
+export function addConnect(program: Command): void {
+  define(program, "connect", "put an agent program behind the gate, for one project", "connect claude")
+    .addArgument(new Argument("<client>").choices(CLIENT_NAMES))
+    .addOption(projectOption())
+    .option("--keep-tools", "leave its own shell and file tools on; it can then get around the gate")
+    .addOption(jsonOption())
+    .action(
+      async (
+        client: ClientName,
+        { keepTools = false, ...options }: Json & InProject & { keepTools?: boolean },
+      ) => {
+        const project = await withHost((call) => call("project.find", where(options)));
+        // Clients start their servers with little or no environment, so the command says everything.
+        const args = [installed("bin/interlock.js"), "mcp", "--project", project.name, "--agent", client];
+        const server = { command: process.execPath, args, env: placeVariables() };
+        const connection = (await clients()).connect(place(), client, project, server, { keepTools });
+        report(options, connection, () => [
+          ...describeGuard(connection),
+          ...connection.files.map((file) => `  changed ${visible(file)}`),
+        ]);
+        if (!options.json) say("To answer its questions, keep this open: interlock watch");
+      },
+    );
+
+  define(program, "disconnect", "put an agent program's settings back", "disconnect claude")
+    .addArgument(new Argument("<client>").choices(CLIENT_NAMES))
+    .addOption(projectOption())
+    .addOption(jsonOption())
+    .action(async (client: ClientName, options: Json & InProject) => {
+      // A project that has been removed can still be named.
+      const project =
+        options.project ?? (await withHost((call) => call("project.find", where(options)))).name;
+      const files = (await clients()).disconnect(place(), client, project);
+      report(options, { client, project, files }, () => [
+        `Disconnected ${client} from ${project}.`,
+        ...files.map((file) => `  put back ${visible(file)}`),
+      ]);
+    });
+}
+
+export async function clientConnections(): Promise<Connection[]> {
+  return (await clients()).connections(place());
+}
+
+export function describeGuard({ client, project, guarded, gaps, next }: Connection): string[] {
+  const state = guarded ? paint("green", "fully guarded") : paint("yellow", "not fully guarded");
+  return [
+    `${client} in ${project}: ${state}`,
+    ...[...gaps, ...(next ? [next] : [])].map((line) => `  ${visible(line)}`),
+  ];
+}
+
+function place(): Place {
+  const { home, state } = findPlaces();
+  return { home, env: process.env, platform: process.platform, stateFolder: state };
+}

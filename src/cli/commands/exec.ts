@@ -1,0 +1,56 @@
+import { constants } from "node:os";
+import type { Command } from "commander";
+import type { Events } from "../../wire/api.ts";
+import { withHost } from "../host.ts";
+import { commandLine, define, type InProject, projectOption, where, wholeNumber } from "../options.ts";
+import { complain, type Json, jsonOption, report, say } from "../print.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export function addExec(program: Command): void {
+  define(
+    program,
+    "exec <command...>",
+    "run a command through the gate, as an agent would",
+    "exec -- 'npm test'",
+  )
+    .addOption(projectOption())
+    .option("--timeout <seconds>", "end it after this long (default: 600)", wholeNumber)
+    .addOption(jsonOption())
+    .action((words: string[], { timeout, ...options }: Json & InProject & { timeout?: number }) =>
+      withHost(async (call) => {
+        let interruption: keyof typeof constants.signals | undefined;
+        const cancel = (signal: keyof typeof constants.signals): void => {
+          interruption ??= signal;
+          call("exec.cancel", {}).catch(() => {});
+        };
+        for (const signal of SIGNALS) process.on(signal, cancel);
+        process.stdout.removeAllListeners("error").on("error", () => cancel("SIGPIPE"));
+
+        const params = {
+          ...where(options),
+          command: commandLine(words),
+          timeoutMs: timeout && timeout * 1000,
+        };
+        const result = await call("exec", params, (event) =>
+          options.json && "stream" in event ? undefined : show(event),
+        );
+        report(options, result, () => []);
+        if (result.exitCode === undefined && !options.json) complain(`${result.code}: ${result.text}`);
+        process.exitCode = interruption
+          ? 128 + constants.signals[interruption]
+          : result.code === "ok"
+            ? result.exitCode
+            : 1;
+      }),
+    );
+}
+
+function show(event: Events["exec"]): Promise<unknown> | void {
+  if ("stream" in event)
+    return new Promise((written) => process[event.stream].write(event.base64, "base64", written));
+  if ("notes" in event) return event.notes.forEach((note) => complain(`interlock: ${note}`));
+  say(
+    `interlock: ${event.asked.reasons.join(" ")}\ninterlock: Waiting. In another terminal, run: interlock approve ${event.asked.id}`,
+  );
+}

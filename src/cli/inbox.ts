@@ -1,0 +1,101 @@
+// The live inbox: one request at a time, oldest first, and one key for each answer.
+import { emitKeypressEvents, type Key } from "node:readline";
+import { createInterface } from "node:readline/promises";
+import type { RequestView } from "../wire/api.ts";
+import type { Call } from "../wire/client.ts";
+import { messageOf } from "../wire/result.ts";
+import { card, outcomeOf } from "./card.ts";
+import { complain, paint, print } from "./print.ts";
+
+const DIFF_LINES = 40;
+/** When a card is replaced from elsewhere, a key that was meant for the old one must not answer the new one. */
+const SETTLE_MS = 600;
+
+/** Resolves when the owner quits, the host stops, or `until` says that it is enough. */
+export async function inbox(
+  call: Call,
+  until: (request: RequestView) => boolean = () => false,
+): Promise<void> {
+  const open = new Map<string, RequestView>();
+  const done = Promise.withResolvers<void>();
+  let current: RequestView | undefined;
+  let busy = false;
+  let deafUntil = 0;
+
+  function show(request = open.values().next().value, diffLines = DIFF_LINES): void {
+    current = request;
+    if (!request) return print(paint("dim", "Nothing is waiting. Requests appear here; q quits."));
+    const others = open.size > 1 ? `  [s] skip (${open.size - 1} more)` : "";
+    const always = request.always ? "  [a] always" : "";
+    print(
+      "",
+      ...card(request, diffLines),
+      paint("bold", `  [y] yes, once${always}  [n] no  [r] no, with a note${others}  [q] quit`),
+    );
+  }
+
+  function update(requests: RequestView[]): void {
+    for (const request of requests.toReversed()) {
+      if (request.state === "asked") open.set(request.id, request);
+      else open.delete(request.id);
+      if (request.outcome) print(outcomeOf(request));
+      if (until(request)) return done.resolve();
+    }
+    if (busy || (current && open.has(current.id))) return;
+    if (current) deafUntil = Date.now() + SETTLE_MS;
+    if (current || open.size > 0 || requests.length === 0) show();
+  }
+
+  async function answer(request: RequestView, key: string | undefined): Promise<void> {
+    const { id } = request;
+    if (key === "d") return show(request, Infinity);
+    if (key === "s") {
+      if (open.delete(id)) open.set(id, request);
+    } else if (key === "y" || (key === "a" && request.always)) {
+      const approved = await call("request.approve", { id, always: key === "a" });
+      if (!approved.outcome) print(outcomeOf(approved));
+      if (until(approved)) return;
+    } else if (key === "n" || key === "r") {
+      if (until(await call("request.deny", { id, note: key === "r" ? await readNote() : undefined }))) return;
+    } else return;
+    show();
+  }
+
+  function onKey(_text: string | undefined, { name, ctrl, meta }: Key): void {
+    if (busy) return;
+    if (name === "q" || (ctrl && (name === "c" || name === "d"))) return done.resolve();
+    if (!current || ctrl || meta || Date.now() < deafUntil) return;
+    busy = true;
+    void answer(current, name)
+      .catch((error: unknown) => {
+        complain(messageOf(error));
+        show();
+      })
+      .finally(() => (busy = false));
+  }
+
+  emitKeypressEvents(process.stdin);
+  process.stdin.setRawMode(true).on("keypress", onKey).resume();
+  try {
+    await Promise.race([
+      done.promise,
+      call("request.watch", {}, update).then(() => complain("The host stopped.")),
+    ]);
+  } finally {
+    process.stdin.setRawMode(false).off("keypress", onKey).pause();
+  }
+}
+
+async function readNote(): Promise<string | undefined> {
+  const lines = createInterface({ input: process.stdin, output: process.stdout });
+  try {
+    return (await lines.question("  Note for the agent: ")).trim() || undefined;
+  } finally {
+    lines.close();
+    process.stdin.setRawMode(true).resume();
+  }
+}
+
+export function onTerminal(): boolean {
+  return process.stdin.isTTY && process.stdout.isTTY;
+}

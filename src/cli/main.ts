@@ -1,0 +1,62 @@
+import { Command, CommanderError } from "commander";
+import { VERSION } from "../base/installation.ts";
+import { Failure, messageOf } from "../wire/result.ts";
+import { addApprovals } from "./commands/approvals.ts";
+import { addAudit } from "./commands/audit.ts";
+import { addCheck } from "./commands/check.ts";
+import { addConnect } from "./commands/connect.ts";
+import { addDemo } from "./commands/demo.ts";
+import { addDoctor } from "./commands/doctor.ts";
+import { addExec } from "./commands/exec.ts";
+import { addMcp } from "./commands/mcp.ts";
+import { addPort } from "./commands/port.ts";
+import { addProject } from "./commands/project.ts";
+import { addRule } from "./commands/rule.ts";
+import { addStatus } from "./commands/status.ts";
+import { addStop } from "./commands/stop.ts";
+import { addUp } from "./commands/up.ts";
+import { addWatch } from "./commands/watch.ts";
+import { beQuiet, complain } from "./print.ts";
+
+const START = `Example:
+  interlock demo              see the gate at work; needs no key
+  interlock project add .     let agents work in this folder
+  interlock connect claude    put Claude Code behind the gate
+  interlock watch             answer its questions
+`;
+
+const program = new Command("interlock")
+  .description("Lets AI agents work on your machine, inside a boundary that holds on every call.")
+  .version(VERSION)
+  .option("-q, --quiet", "print only results and errors")
+  .option("-v, --verbose", "print the cause of an error in full")
+  .addHelpText("before", START)
+  .showHelpAfterError("See --help.")
+  .exitOverride()
+  .on("option:quiet", beQuiet);
+
+const GROUPS = {
+  "Getting started:": [addDemo, addConnect],
+  "Policy:": [addProject, addRule, addCheck],
+  "Requests and records:": [addWatch, addApprovals, addAudit],
+  "Through the gate:": [addExec, addMcp, addPort],
+  "The host:": [addUp, addStatus, addStop, addDoctor],
+};
+for (const [group, commands] of Object.entries(GROUPS)) {
+  program.commandsGroup(group);
+  for (const add of commands) add(program);
+}
+// The library adds `completion SHELL`, and the hidden `complete` that its scripts call.
+const { default: tab } = await import("@bomb.sh/tab/commander");
+tab(program, { completionCommandName: "completion" });
+
+process.stdout.on("error", () => process.exit());
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    complain(program.opts()["verbose"] && error instanceof Error ? String(error.stack) : messageOf(error));
+    process.exitCode = error instanceof Failure && error.code === "invalid_input" ? 2 : 1;
+  }
+}

@@ -1,0 +1,163 @@
+// The agents' door: MCP, bound to one project and one agent name for as long as the connection lasts.
+import type { Socket } from "node:net";
+import {
+  type CallToolResult,
+  deserializeMessage,
+  type Tool as ListedTool,
+  McpServer,
+  type ServerContext,
+  type Transport,
+} from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { z } from "zod";
+import { VERSION } from "../base/installation.ts";
+import { call } from "../gate/call.ts";
+import { failed } from "../gate/failures.ts";
+import type { Audience } from "../gate/gate.ts";
+import { TOOLS } from "../gate/tools/tools.ts";
+import type { Hello, Welcome } from "../wire/api.ts";
+import { CALL_KEY, Failure, type Result } from "../wire/result.ts";
+import { type Host, owing } from "./methods.ts";
+
+type Opening = Extract<Hello, { door: "mcp" }>;
+
+const INSTRUCTIONS =
+  "Use these tools for all work on this project's files and commands. Paths are relative to the project. Routine work runs at once; what crosses the owner's boundary is refused or waits for their answer. A refusal is the owner's decision: do not work around it.";
+const PROGRESS_MS = 250;
+const PROGRESS_BYTES = 2000;
+
+const LISTING = TOOLS.map(({ name, description, input, annotations }): ListedTool => {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input", override: dropBounds });
+  return { name, description, inputSchema: JSON.parse(JSON.stringify(schema)), annotations };
+});
+
+export async function serveMcp(
+  host: Host,
+  socket: Socket,
+  lines: AsyncIterable<string>,
+  opening: Opening,
+): Promise<void> {
+  let connected = true;
+  const welcome = welcomeFor(host, opening);
+  let { project } = welcome;
+  socket.write(`${JSON.stringify(welcome)}\n`);
+
+  async function callTool(tool: string, input: unknown, { mcpReq }: ServerContext): Promise<Result> {
+    try {
+      project ??= host.gate.projects.find(opening);
+    } catch (error) {
+      return failed(host.gate, error);
+    }
+    // The library fires the same signal for a cancellation and for a closed connection.
+    const cancelled = new AbortController();
+    mcpReq.signal.addEventListener("abort", () => connected && cancelled.abort());
+    if (mcpReq.signal.aborted && connected) cancelled.abort();
+    const key = mcpReq._meta?.[CALL_KEY];
+    return call(
+      host.gate,
+      { project, agent: opening.agent },
+      {
+        tool,
+        input,
+        key: typeof key === "string" ? key : undefined,
+        waitMs: opening.waitSeconds * 1000,
+        gone: mcpReq.signal,
+        cancelled: cancelled.signal,
+        audience: progressOf(mcpReq),
+      },
+    );
+  }
+
+  function createServer(): McpServer {
+    const mcp = new McpServer({ name: "interlock", version: VERSION }, { instructions: INSTRUCTIONS });
+    // The gate validates inputs itself, so that a wrong one gets a result code and an audit entry.
+    mcp.server.registerCapabilities({ tools: {} });
+    mcp.server.setRequestHandler("tools/list", () => ({ tools: LISTING }));
+    mcp.server.setRequestHandler("tools/call", async ({ params }, context) =>
+      toolResult(await owing(host, callTool(params.name, params.arguments ?? {}, context))),
+    );
+    return mcp;
+  }
+
+  const transport: Transport = {
+    start: async () => {},
+    send: async (message) => void socket.write(`${JSON.stringify(message)}\n`),
+    close: async () => void socket.end(),
+  };
+  serveStdio(createServer, { transport });
+  try {
+    for await (const line of lines) receive(transport, line);
+  } finally {
+    connected = false;
+    transport.onclose?.();
+  }
+}
+
+/** A broken policy does not turn a client away: its calls are refused until the file is mended. */
+function welcomeFor({ gate }: Host, opening: Opening): Welcome {
+  try {
+    return { project: gate.projects.find(opening) };
+  } catch (error) {
+    return error instanceof Failure && error.code === "not_found" ? { error: error.message } : {};
+  }
+}
+
+function receive(transport: Transport, line: string): void {
+  try {
+    transport.onmessage?.(deserializeMessage(line));
+  } catch {
+    const { id } = JSON.parse(line);
+    void transport.send({ jsonrpc: "2.0", id, error: { code: -32_600, message: "Invalid request" } });
+  }
+}
+
+/** Never `structuredContent`: Claude Code and Codex would then hide the text from the model. */
+function toolResult({ text, image, ...interlock }: Result): CallToolResult {
+  const fine = interlock.code === "ok" || interlock.code === "pending";
+  const words = {
+    type: "text" as const,
+    text: (interlock.code === "ok" ? text : `${interlock.code}: ${text}`).toWellFormed(),
+  };
+  return {
+    content: image ? [words, { type: "image", mimeType: image.mimeType, data: image.base64 }] : [words],
+    isError: !fine,
+    _meta: { interlock },
+  };
+}
+
+/** Streams a command's output, a few times a second, to a client that asked for progress. */
+function progressOf({ _meta, notify, signal }: ServerContext["mcpReq"]): Audience | undefined {
+  const progressToken = _meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  let progress = 0;
+  let lastAt = 0;
+  const tell = (message: string): void => {
+    if (!signal.aborted)
+      notify({
+        method: "notifications/progress",
+        params: { progressToken, progress: ++progress, message },
+      }).catch(() => {});
+  };
+  return {
+    asked: ({ id }) => tell(`Waiting for the owner: interlock approve ${id}`),
+    output(_stream, chunk) {
+      if (Date.now() - lastAt < PROGRESS_MS) return undefined;
+      lastAt = Date.now();
+      tell(
+        chunk
+          .subarray(-PROGRESS_BYTES)
+          .toString()
+          .replace(/^\uFFFD+|\uFFFD$/g, ""),
+      );
+      return undefined;
+    },
+  };
+}
+
+/** Bounds that no sane call comes near would only lengthen every prompt. The gate still enforces them. */
+function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  delete jsonSchema.minLength;
+  delete jsonSchema.maxLength;
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+}

@@ -1,0 +1,194 @@
+import { once } from "node:events";
+import { VERSION } from "../base/installation.ts";
+import { approve, deny } from "../gate/answers.ts";
+import { call, dryRun } from "../gate/call.ts";
+import { diagnose } from "../gate/doctor.ts";
+import { isWithin } from "../policy/path-pattern.ts";
+import { realPath } from "../gate/files/resolve.ts";
+import type { Audience, Gate } from "../gate/gate.ts";
+import {
+  addProject,
+  listProjects,
+  removeProject,
+  setGrants,
+  setVariables,
+  viewProject,
+} from "../gate/policy/projects.ts";
+import { addRule, listRules, removeRule } from "../gate/policy/rules.ts";
+import { openRequests, viewRequest } from "../gate/requests.ts";
+import type { AuditEntry, Events, Method, Params, Replies, Status } from "../wire/api.ts";
+import { Failure, messageOf, type Result } from "../wire/result.ts";
+
+export interface Host {
+  gate: Gate;
+  startedAt: string;
+  stop(): void;
+  /** Answers that are being worked on. A stopping host waits for them. */
+  owed: Set<Promise<unknown>>;
+}
+
+export interface Exchange<M extends Method> {
+  host: Host;
+  gate: Gate;
+  gone: AbortSignal;
+  /** Cancels this connection's `exec`. */
+  cancelled: AbortController;
+  /** Returns a promise while the client is behind with its reading. */
+  emit: (event: Events[M]) => Promise<void> | undefined;
+}
+
+type Handlers = {
+  [M in Method]: (params: Params<M>, exchange: Exchange<M>) => Replies[M] | Promise<Replies[M]>;
+};
+
+/** The name under which `interlock exec` is judged. */
+const EXEC_AGENT = "exec";
+
+export const HANDLERS: Handlers = {
+  status: (_, { host }) => statusOf(host),
+  stop(_, { host }) {
+    host.stop();
+    return { pid: process.pid };
+  },
+  doctor: (_, { gate }) => diagnose(gate),
+  "log.level"({ level }, { gate }) {
+    gate.log.level = level;
+    return null;
+  },
+
+  "project.add": (params, { gate }) => addProject(gate, params),
+  "project.list": (_, { gate }) => listProjects(gate.policy.current()),
+  "project.find": (where, { gate }) => viewProject(gate.policy.current(), gate.projects.find(where)),
+  "project.remove": ({ project }, { gate }) => removeProject(gate, project),
+  "project.grant": (params, { gate }) => setGrants(gate, params),
+  "project.env": (params, { gate }) =>
+    setVariables(gate, gate.projects.find(params), params.set, params.unset),
+  "rule.add": (params, { gate }) => addRule(gate, params),
+  "rule.list": (params, { gate }) => listRules(gate.policy.current(), params),
+  "rule.remove": (params, { gate }) => removeRule(gate, params),
+
+  async check({ agent = EXEC_AGENT, command, ...where }, { gate }) {
+    const caller = { project: gate.projects.find(where), agent };
+    const { effect, rule, reason } = await dryRun(gate, caller, "run", {
+      command,
+      cwd: cwdIn(gate, caller.project, where.cwd),
+    });
+    return { verdict: effect, rule, reason };
+  },
+  exec,
+  "exec.cancel"(_, { cancelled }) {
+    cancelled.abort();
+    return null;
+  },
+  async "command.stop"({ id }, { gate }) {
+    const command = gate.commands.get(id);
+    if (!command) throw new Failure("not_found", `No command ${id} is running.\nSee: interlock status`);
+    await gate.commands.stop(command, "the owner stopped it");
+    return null;
+  },
+  async "port.open"({ port, hostPort, ...where }, { gate }) {
+    const project = gate.projects.find(where);
+    const sandbox = await gate.projects.enter({ project, agent: EXEC_AGENT }).workspace.sandbox(gate.backend);
+    gate.database.durably(() =>
+      gate.audit.append({ event: "port", project, summary: `open ${port} as ${hostPort}` }),
+    );
+    return gate.ports.open(sandbox, { project, port, hostPort });
+  },
+  "port.close": ({ hostPort }, { gate }) => gate.ports.close(hostPort),
+
+  "request.list"(_, { gate }) {
+    return openRequests(gate).map(viewRequest);
+  },
+  async "request.watch"(_, exchange) {
+    const { gate, emit } = exchange;
+    const onChange = (id: string): void => {
+      const request = gate.calls.get(id);
+      if (request?.question) void emit([viewRequest(request)]);
+    };
+    void emit(openRequests(gate).map(viewRequest));
+    gate.calls.on("change", onChange);
+    await untilOver(exchange);
+    gate.calls.off("change", onChange);
+    return null;
+  },
+  "request.approve": ({ id, always }, { gate }) => approve(gate, id, always),
+  "request.deny": ({ id, note }, { gate }) => deny(gate, id, note),
+
+  "audit.list": ({ limit, ...filter }, { gate }) => gate.audit.list(filter, limit),
+  async "audit.follow"({ limit, ...filter }, exchange) {
+    const { gate, emit } = exchange;
+    const onEntry = ({ id }: AuditEntry): void => void emit(gate.audit.list(filter, 1, id));
+    void emit(gate.audit.list(filter, limit).toReversed());
+    gate.audit.on("entry", onEntry);
+    await untilOver(exchange);
+    gate.audit.off("entry", onEntry);
+    return null;
+  },
+  "audit.verify": (_, { gate }) => gate.audit.verify(),
+};
+
+export function owing<T>({ owed }: Host, answer: Promise<T>): Promise<T> {
+  owed.add(answer);
+  return answer.finally(() => owed.delete(answer));
+}
+
+function exec(
+  { command, timeoutMs, ...where }: Params<"exec">,
+  { gate, gone, cancelled, emit }: Exchange<"exec">,
+): Promise<Result> {
+  const project = gate.projects.find(where);
+  const audience: Audience = {
+    apart: true,
+    output: (stream, chunk) => emit({ stream, base64: chunk.toString("base64") }),
+    asked: (asked) => void emit({ asked }),
+    notes: (notes) => void emit({ notes }),
+  };
+  const input = { command, cwd: cwdIn(gate, project, where.cwd), timeoutMs };
+  return call(
+    gate,
+    { project, agent: EXEC_AGENT },
+    { tool: "run", input, waitMs: Infinity, gone, cancelled: cancelled.signal, audience },
+  );
+}
+
+/** A command starts where the owner stands, if that is in the project. */
+function cwdIn(gate: Gate, project: string, cwd: string): string | undefined {
+  return isWithin(viewProject(gate.policy.current(), project).path, realPath(cwd)) ? cwd : undefined;
+}
+
+async function untilOver({ gate, gone }: Exchange<never>): Promise<void> {
+  const over = AbortSignal.any([gone, gate.closing]);
+  if (!over.aborted) await once(over, "abort");
+}
+
+function statusOf({ gate, startedAt }: Host): Status {
+  const policy = tried(() => gate.policy.current());
+  return {
+    pid: process.pid,
+    version: VERSION,
+    startedAt,
+    socket: gate.places.socket,
+    policyFile: gate.places.policy,
+    logFile: gate.places.log,
+    policyError: policy.error ?? null,
+    sandbox: tried(gate.backend).value?.name ?? null,
+    projects: policy.value ? listProjects(policy.value) : [],
+    requests: openRequests(gate).length,
+    commands: gate.commands.all().map(({ call: { id, project, agent }, text, background }) => ({
+      id,
+      project,
+      agent,
+      command: text,
+      background,
+    })),
+    ports: gate.ports.all(),
+  };
+}
+
+function tried<T>(work: () => T): { value?: T; error?: string } {
+  try {
+    return { value: work() };
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
