@@ -1,5 +1,5 @@
 // The mounts of a bubblewrap sandbox.
-import { chmodSync, closeSync, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { atEntry, openExactly } from "../files/open.ts";
@@ -45,11 +45,12 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
         ? ["--symlink", readlinkSync(path), path]
         : ["--ro-bind", entry.source ?? path, path];
     }
-    if (access === "hidden" && within.length > 0) {
+    if (access === "hidden" && (within.length > 0 || (folder && !standIn))) {
       sealLast.push(path);
-      return ["--tmpfs", path];
+      // A mode-000 folder on the host could not be cleared away by anyone but root.
+      return ["--perms", within.length > 0 ? "0755" : "0000", "--tmpfs", path];
     }
-    if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site, folder), path];
+    if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site), path];
     if (access === "read") return bind("--ro-bind-fd", entry);
     if (entry.source) for (const each of within) makeMountPoint(entry.source, entry.path, each);
     // A folder that is a mount point anywhere in the sandbox cannot be renamed. These mounts are
@@ -115,11 +116,8 @@ function makeMountPoint(source: string, top: string, { path, folder }: Entry): v
 }
 
 /** Mode 000 makes a read fail, where an empty file would look like the truth. */
-function maskOf({ support }: Site, folder: boolean): string {
-  const mask = join(support, folder ? "hidden-folder" : "hidden-file");
-  if (existsSync(mask)) return mask;
-  if (folder) mkdirSync(mask);
-  else writeFileSync(mask, "");
-  chmodSync(mask, 0);
+function maskOf({ support }: Site): string {
+  const mask = join(support, "hidden-file");
+  if (!existsSync(mask)) writeFileSync(mask, "", { mode: 0 });
   return mask;
 }
