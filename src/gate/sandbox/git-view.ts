@@ -3,17 +3,26 @@ import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { escapePath } from "../../policy/path-pattern.ts";
+import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import { onDisk } from "../files/names.ts";
 import { statOf } from "../files/resolve.ts";
 import { git } from "../git.ts";
 import type { Mount, Site } from "./sandbox.ts";
+import { ENV_FILE, type Likeness, standInFor } from "./stand-ins.ts";
 
-const STAND_IN = `# Interlock stand-in. The real file is hidden from agents, and this one is read-only.
-# The owner can give commands a variable with: interlock project env NAME=VALUE
-`;
 /** With the signing settings carried over, a commit that cannot be signed fails and is not made unsigned. */
 const CARRIED_OVER = String.raw`^(user\.(name|email|signingkey)|(commit|tag)\.gpgsign|gpg\.format|init\.defaultbranch|core\.(autocrlf|excludesfile))$`;
+
+const ENV_NAME = /^\.env(\.|$)|\.env$/i;
+/** A hidden folder that holds more tracked files than this stays unreadable. */
+const MOST_STAND_INS = 1000;
+
+/** An entry of git's index. */
+interface Tracked {
+  name: string;
+  mode: string;
+  size: number;
+}
 
 interface View {
   mounts: Mount[];
@@ -34,17 +43,28 @@ export class GitView {
     const { root, home } = this.#site;
     const hidden = mounts.filter(({ access, path }) => access === "hidden" && path.startsWith(`${root}/`));
     const byRepository = Map.groupBy(hidden, ({ path }) => repositoryOf(path, root));
-    const tracked = new Set<string>();
+    const likenesses = new Map<Mount, Likeness[]>();
     const untracked: string[] = [];
     const filtered: string[] = [];
     for (const [repository, group] of byRepository) {
       if (repository === undefined) continue;
-      const names = group.map(({ path }) => path.slice(repository.length + 1));
-      const known = await this.#tracked(repository, names);
-      for (const name of names) {
-        if (known.has(name)) tracked.add(`${repository}/${name}`);
-        (known.has(name) ? filtered : untracked).push(`/${escapePath(name).replace(/\s/g, "?")}`);
-      }
+      const nameOf = ({ path }: Mount): string => path.slice(repository.length + 1);
+      const index = await this.#tracked(repository, group.map(nameOf));
+      const shown = group.map((mount) => {
+        const name = nameOf(mount);
+        const tracked = index.filter((entry) => isWithin(name, entry.name));
+        const pattern = `/${escapePath(name).replace(/\s/g, "?")}`;
+        filtered.push(mount.folder ? `${pattern}/**` : pattern);
+        if (tracked.length === 0) untracked.push(pattern);
+        const files = tracked.length === 0 ? untrackedLikeness(mount) : likenessOf(mount, name, tracked);
+        return { mount, files, names: files.map(({ path }) => name + path) };
+      });
+      const taken = await this.#otherwiseFiltered(
+        repository,
+        shown.flatMap(({ names }) => names),
+      );
+      for (const { mount, files, names } of shown)
+        likenesses.set(mount, names.some((name) => taken.has(name)) ? [] : files);
     }
 
     const { "core.excludesfile": ownersIgnores, ...settings } = await this.#settings();
@@ -58,35 +78,45 @@ export class GitView {
         support,
         this.#keep(filtered.map((line) => `${line} filter=interlock\n`).join("")),
       ),
-      // Whatever a tracked file's stand-in says, git takes the content that it already has.
+      // Whatever a stand-in says, git takes the content that it already has, and fails if it has none.
       "filter.interlock.clean": "git cat-file blob :0:%f",
       "filter.interlock.smudge": "cat",
       "filter.interlock.required": "true",
     });
-    return { mounts: mounts.map((mount) => this.#withStandIn(mount, tracked)), config: this.#keep(config) };
+    const withStandIn = (mount: Mount): Mount => {
+      const files = likenesses.get(mount) ?? untrackedLikeness(mount);
+      return files.length === 0 ? mount : { ...mount, standIn: standInFor(this.#site.support, files) };
+    };
+    return { mounts: mounts.map(withStandIn), config: this.#keep(config) };
   }
 
-  /** An unreadable env file crashes dev servers, and an unreadable tracked file stops `git diff`. */
-  #withStandIn(mount: Mount, tracked: Set<string>): Mount {
-    if (mount.access !== "hidden" || mount.folder) return mount;
-    if (!tracked.has(mount.path)) {
-      const envFile = /^\.env(\.|$)|\.env$/i.test(basename(mount.path));
-      return envFile ? { ...mount, standIn: join(this.#site.support, this.#keep(STAND_IN)) } : mount;
-    }
-    // Git calls a file of another size or mode changed without looking inside.
-    const { size = 0, mode = 0 } = statOf(mount.path) ?? {};
-    const text = STAND_IN.padEnd(Math.min(size, 1 << 20), "\n").slice(0, size);
-    return { ...mount, standIn: join(this.#site.support, this.#keep(text, mode & 0o100 ? 0o500 : 0o400)) };
+  /** Only --debug tells the size that the index has recorded. It follows the NUL that ends each name. */
+  async #tracked(repository: string, names: string[]): Promise<Tracked[]> {
+    const args = [
+      "ls-files",
+      "-z",
+      "--stage",
+      "--debug",
+      "--",
+      ...names.filter((name) => name.isWellFormed()),
+    ];
+    const fields =
+      (await this.#ask(`index ${repository}`, indexStamp(repository, names), repository, args)) ?? [];
+    return [...fields.join("\0").matchAll(/(\d+) \w+ \d\t([^\0]*)\0[^\0]*?size: (\d+).*\n/g)].map(
+      ([, mode = "", name = "", size]) => ({ name, mode, size: Number(size) }),
+    );
   }
 
-  async #tracked(repository: string, names: string[]): Promise<Set<string>> {
-    const gitFolder = statOf(`${repository}/.git`)?.isDirectory();
-    // The index of a linked worktree is elsewhere, so git is asked every time.
-    const stamp = gitFolder
-      ? stampOf([`${repository}/.git/index`]) + names.join("\0")
-      : String(performance.now());
-    const args = ["ls-files", "-z", "--", ...names.filter((name) => name.isWellFormed())];
-    return new Set(await this.#ask(repository, stamp, repository, args));
+  /** A repository's own filter, such as git-crypt's, wins over ours and would commit the stand-in. */
+  async #otherwiseFiltered(repository: string, all: string[]): Promise<Set<string>> {
+    const names = all.filter((name) => name.isWellFormed());
+    if (names.length === 0) return new Set();
+    const folders = new Set(names.flatMap(foldersAbove));
+    const sources = [".git/info/attributes", ...folders.values().map((folder) => `${folder}/.gitattributes`)];
+    const stamp = indexStamp(repository, names) + stampOf(sources.map((name) => join(repository, name)));
+    const args = ["check-attr", "-z", "filter", "--", ...names];
+    const fields = await this.#ask(`attributes ${repository}`, stamp, repository, args);
+    return new Set(fields ? names.filter((_, index) => fields[index * 3 + 2] !== "unspecified") : []);
   }
 
   /** Only the owner's own files are read: a repository's config must not choose what the host opens. */
@@ -111,12 +141,43 @@ export class GitView {
   }
 
   /** Files are named by their content, so a running command's files never change under it. */
-  #keep(text: string, mode = 0o400): string {
-    const name = hash("sha256", `${mode} ${text}`).slice(0, 20);
+  #keep(text: string): string {
+    const name = hash("sha256", text).slice(0, 20);
     const path = join(this.#site.support, name);
-    if (!existsSync(path)) writeFileAtomic.sync(path, onDisk(text), { mode, fsync: false });
+    if (!existsSync(path)) writeFileAtomic.sync(path, onDisk(text), { mode: 0o400, fsync: false });
     return name;
   }
+}
+
+/** An unreadable env file crashes dev servers. */
+function untrackedLikeness({ access, folder, path }: Mount): Likeness[] {
+  return access === "hidden" && !folder && ENV_NAME.test(basename(path)) ? [ENV_FILE] : [];
+}
+
+/**
+ * An unreadable tracked file stops `git diff` and `git stash`, and git calls one changed, without looking
+ * inside, if its size or mode is not the index's. Only plain files pass through a filter.
+ */
+function likenessOf({ folder }: Mount, name: string, tracked: Tracked[]): Likeness[] {
+  const plain = tracked.every((entry) => entry.mode.startsWith("100") && (entry.name !== name) === folder);
+  if (!plain || tracked.length > MOST_STAND_INS) return [];
+  // A file in conflict has an entry for each side.
+  return [...new Map(tracked.map((entry) => [entry.name, entry])).values()].map((entry) => ({
+    path: entry.name.slice(name.length),
+    size: entry.size,
+    executable: entry.mode === "100755",
+  }));
+}
+
+function foldersAbove(name: string): string[] {
+  return name === "." ? [] : [dirname(name), ...foldersAbove(dirname(name))];
+}
+
+/** The index of a linked worktree is elsewhere, so there git is asked every time. */
+function indexStamp(repository: string, names: string[]): string {
+  return statOf(`${repository}/.git`)?.isDirectory()
+    ? stampOf([`${repository}/.git/index`]) + names.join("\0")
+    : String(performance.now());
 }
 
 function repositoryOf(path: string, root: string): string | undefined {

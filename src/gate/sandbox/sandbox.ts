@@ -16,7 +16,7 @@ export interface Site {
 }
 
 export interface Mount extends Guard {
-  /** For a hidden file: a readable file to show in its place. */
+  /** For a hidden path: a readable file or folder to show in its place, if the sandbox can. */
   standIn?: string | undefined;
 }
 
