@@ -6,6 +6,7 @@ export default defineConfig({
     bridge: "src/cli/bridge.ts",
     host: "src/host/main.ts",
     "network-helper": "src/gate/sandbox/network-helper.ts",
+    "runtime-worker": "src/gate/sandbox/runtime-worker.ts",
   },
   platform: "node",
   target: false,
