@@ -1,0 +1,58 @@
+// A scratch machine: its own home, its own host, and one generated project under the default policy.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { cacheFolder } from "../bin/runtime.js";
+import { generateProject } from "./project.ts";
+
+export const LAUNCHER = fileURLToPath(new URL("../bin/interlock.js", import.meta.url));
+
+export interface Machine {
+  home: string;
+  root: string;
+  files: number;
+  env: Record<string, string>;
+}
+
+/** The host is stopped and the folder removed when this process ends, by a signal or an error too. */
+export function createMachine(files: number): Machine {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), "interlock-bench-")));
+  const home = join(base, "home");
+  const env = {
+    PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+    HOME: home,
+    INTERLOCK_HOME: join(base, "state"),
+    XDG_CACHE_HOME: dirname(cacheFolder()),
+  };
+  const machine = { home, root: join(home, "app"), files, env };
+  mkdirSync(machine.root, { recursive: true });
+  process.on("exit", () => {
+    try {
+      interlock(machine, "stop");
+    } finally {
+      rmSync(base, { recursive: true, force: true });
+    }
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+    process.on(signal, () => process.exit(128 + constants.signals[signal]));
+
+  writeFileSync(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n");
+  generateProject(machine.root, files, env);
+  interlock(machine, "project", "add", machine.root);
+  return machine;
+}
+
+/** Runs the real command in the project. It must succeed. */
+export function interlock({ root, env }: Machine, ...args: string[]): string {
+  const options = { cwd: root, env, encoding: "utf8", stdio: "pipe" } as const;
+  return execFileSync(process.execPath, [LAUNCHER, ...args], options);
+}
+
+/** Starts a host that has not seen the project yet, and returns its process id. */
+export function restartHost(machine: Machine): number {
+  interlock(machine, "stop");
+  const { pid }: { pid: number } = JSON.parse(interlock(machine, "up", "--json"));
+  return pid;
+}

@@ -1,0 +1,50 @@
+// `npm run bench -- [--files N] [name...]`. A missed target is printed; only a wrong result fails.
+import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { createMachine, type Machine } from "./machine.ts";
+import { FEWEST_FILES } from "./project.ts";
+import { HEADING, line, type Row } from "./report.ts";
+import { bigFile, flood, idle, tools } from "./size.ts";
+import { cli, cold, edit, find, read, run, search, start } from "./speed.ts";
+
+type Measurement = (machine: Machine) => Promise<Row[]>;
+
+const MEASUREMENTS: Record<string, Measurement> = {
+  run,
+  start,
+  read,
+  edit,
+  find,
+  search,
+  cli,
+  cold,
+  tools,
+  ...(process.platform === "linux" && { idle, "big-file": bigFile, flood }),
+};
+
+const { files, picked } = readArguments();
+console.error(`Generating a project of ${files} files.`);
+const machine = createMachine(files);
+console.log(`${files} files, Node ${process.version}, ${availableParallelism()} x ${cpus()[0]?.model}`);
+console.log(`Times are medians.\n\n${HEADING}`);
+for (const measure of picked) for (const row of await measure(machine)) console.log(line(row));
+
+function readArguments(): { files: number; picked: Measurement[] } {
+  const names = Object.keys(MEASUREMENTS);
+  try {
+    const { values, positionals } = parseArgs({
+      options: { files: { type: "string", default: "20000" } },
+      allowPositionals: true,
+    });
+    if (!/^\d+$/.test(values.files) || Number(values.files) < FEWEST_FILES)
+      throw new Error(`--files takes a whole number from ${FEWEST_FILES}.`);
+    const unknown = positionals.find((name) => !names.includes(name));
+    if (unknown !== undefined) throw new Error(`No measurement is called ${unknown}.`);
+    const wanted = positionals.length > 0 ? positionals : names;
+    return { files: Number(values.files), picked: wanted.flatMap((name) => MEASUREMENTS[name] ?? []) };
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error);
+    console.error(`Usage: npm run bench -- [--files N] [${names.join("|")}]...`);
+    return process.exit(2);
+  }
+}

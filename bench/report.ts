@@ -1,0 +1,48 @@
+// The table that the benchmark prints.
+export interface Row {
+  what: string;
+  ours: string;
+  beside?: string;
+  figure?: string;
+  target?: { text: string; met: boolean };
+}
+
+export const HEADING = columns("", "Interlock", "beside", "", "target", "");
+
+export function line({ what, ours, beside = "", figure = "", target }: Row): string {
+  const verdict = target ? (target.met ? "met" : "MISSED") : "";
+  return columns(what, ours, beside, figure, target?.text ?? "", verdict);
+}
+
+/** Our time over the peer's must be at most `most`. */
+export function ratio(what: string, peer: string, most: number, [ours = NaN, theirs = NaN]: number[]): Row {
+  return {
+    what,
+    ours: milliseconds(ours),
+    beside: `${milliseconds(theirs)} ${peer}`,
+    figure: `${(ours / theirs).toFixed(3)}x`,
+    target: { text: `<= ${most}x`, met: ours / theirs <= most },
+  };
+}
+
+export function alone(what: string, [ours = NaN]: number[]): Row {
+  return { what, ours: milliseconds(ours) };
+}
+
+export function under(what: string, size: number, bound: number, unit: string): Row {
+  return {
+    what,
+    ours: `${size.toFixed(1)} ${unit}`,
+    target: { text: `< ${bound} ${unit}`, met: size < bound },
+  };
+}
+
+function milliseconds(ms: number): string {
+  return `${ms.toFixed(ms < 10 ? 2 : ms < 100 ? 1 : 0)} ms`;
+}
+
+function columns(...cells: string[]): string {
+  const widths = [34, 11, 28, 11, 11];
+  const padded = cells.map((cell, index) => cell.padEnd(widths[index] ?? 0));
+  return padded.join("").trimEnd();
+}
