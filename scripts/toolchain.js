@@ -8,6 +8,8 @@ import { ensureNode } from "../bin/runtime.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const stamp = path.join(root, "node_modules", ".interlock-installed");
+const dist = path.join(root, "dist");
+const CHUNK = /-[\w-]{8}\.js$/;
 
 /**
  * Runs a program in the checkout, on Node 24, and ends this process if it fails.
@@ -45,7 +47,26 @@ export function canBuild() {
   return fs.existsSync(path.join(root, "node_modules", ".bin", "tsdown"));
 }
 
-/** @returns {void} */
-export function build() {
-  run("tsdown", ["--log-level", "warn"]);
+/**
+ * Builds beside dist/ and renames each file into it, so that a command can start at any moment.
+ * A chunk is named for its content, and a running process may yet load one from an earlier build.
+ * @param {number} keepMs How long the files of earlier builds are kept.
+ * @returns {void}
+ */
+export function build(keepMs) {
+  fs.mkdirSync(dist, { recursive: true });
+  const staging = fs.mkdtempSync(path.join(dist, ".build-"));
+  process.on("exit", () => fs.rmSync(staging, { recursive: true, force: true }));
+  run("tsdown", ["--log-level", "warn", "--out-dir", staging]);
+  const built = fs.readdirSync(staging);
+  // Entry points go last: everything that one imports is in place before it is.
+  for (const name of built.toSorted((a, b) => Number(CHUNK.test(b)) - Number(CHUNK.test(a)))) {
+    fs.renameSync(path.join(staging, name), path.join(dist, name));
+  }
+  for (const name of fs.readdirSync(dist).filter((found) => !built.includes(found))) {
+    const stats = fs.statSync(path.join(dist, name), { throwIfNoEntry: false });
+    if (stats && Date.now() - stats.mtimeMs >= keepMs) {
+      fs.rmSync(path.join(dist, name), { recursive: true, force: true });
+    }
+  }
 }
