@@ -3,6 +3,8 @@ import { Failure } from "../wire/result.ts";
 
 /** A SQLite file whose `user_version` counts the migrations that it has been through. */
 export class Database {
+  /** Whether this opening made the file's first tables. */
+  readonly isNew: boolean;
   readonly #handle: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   #afterCommit: ((synced: boolean) => void)[] = [];
@@ -13,6 +15,7 @@ export class Database {
     // secure_delete keeps a finished call's file contents from lingering in free pages.
     this.#handle.exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON");
     const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    this.isNew = version === 0;
     if (version > migrations.length) {
       throw new Failure("unavailable", `${file} was written by a newer Interlock.\nUpgrade this one.`);
     }

@@ -15,7 +15,7 @@ export async function approve(gate: Gate, id: string, always: boolean): Promise<
   const pattern = request.question?.always;
   if (always && pattern === undefined) {
     throw new Failure(
-      "invalid_input",
+      "conflict",
       `No rule that could be saved would end this question, because an ask rule wins over it.\nApprove it once, or see: interlock rule list --project ${request.project}`,
     );
   }

@@ -15,6 +15,7 @@ import { Audit } from "./record/audit.ts";
 import { Calls } from "./record/calls.ts";
 import { MIGRATIONS } from "./record/tables.ts";
 import { findBackend } from "./sandbox/backend.ts";
+import { closeInherited } from "./sandbox/descriptors.ts";
 import type { Backend } from "./sandbox/sandbox.ts";
 
 /** Whoever is following a call as it happens. */
@@ -57,6 +58,7 @@ export function openGate(
   log: Log,
   { internet = realInternet, backend = findBackend }: Surroundings = {},
 ): Gate {
+  closeInherited();
   rmSync(places.scratch, { recursive: true, force: true });
   mkdirSync(places.scratch, { recursive: true, mode: 0o700 });
   const database = new Database(places.database, MIGRATIONS);

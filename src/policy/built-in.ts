@@ -58,6 +58,7 @@ export const BUILT_IN_RULES: readonly Rule[] = [
     "write(.claude)": PACKAGES,
     "write(.codex)": PACKAGES,
     "write(.gemini)": PACKAGES,
+    "write(GEMINI.md)": PACKAGES,
     "write(.cursor)": PACKAGES,
     "write(.envrc)": PACKAGES,
     "write(.vscode)": PACKAGES,

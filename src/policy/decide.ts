@@ -73,20 +73,27 @@ function judgePath(scope: Scope, { kind, path, aliases = [] }: PathStep): Findin
 
   const real: PathStep = { kind, path: comparable(name) };
   const { read, write } = scope.rules;
-  // Outside the project, only a rule that names the place opens it. Leave to write is leave to read.
-  const opens = (rule: CompiledRule): boolean =>
-    rule.effect !== "deny" &&
-    rule.names !== undefined &&
-    isWithin(comparable(rule.names), real.path) &&
-    rule.matches(real);
   const inside = isWithin(scope.root, name);
-  const opener = inside ? undefined : (write.find(opens) ?? (kind === "read" ? read.find(opens) : undefined));
+  // Leave to write is leave to read.
+  const openers = inside
+    ? []
+    : [...write, ...(kind === "read" ? read : [])].filter((rule) => opens(rule, real));
+  const opener = openers.find((rule) => rule.effect === "allow") ?? openers[0];
   if (!inside && !opener) return [denial(subject(), "it is outside the project")];
 
   // What may not be read may not be overwritten either.
   const limits = [...read, ...(kind === "write" ? write : [])].filter((rule) => rule.effect !== "allow");
   const names = [real, ...aliases.map((alias) => ({ kind, path: comparable(alias) }))];
   return [...matching(limits, names, subject), ...(opener ? [byRule(opener, subject())] : [])];
+}
+
+/** Outside the project, only a rule that names the place opens it. The folder that it starts from can be listed. */
+function opens(rule: CompiledRule, step: PathStep): boolean {
+  if (rule.effect === "deny" || rule.names === undefined) return false;
+  const base = comparable(rule.names);
+  return (
+    isWithin(base, step.path) && (rule.matches(step) || (step.kind === "read" && step.path === `${base}/`))
+  );
 }
 
 function grantsFor(kind: PathStep["kind"], path: string): Grant[] {

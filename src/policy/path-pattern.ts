@@ -20,6 +20,7 @@ export interface PathMatcher {
 const WILDCARD = /(?<!\\)[*?[]/;
 
 export function parsePathPattern(text: string): string {
+  if (/\)[\s,]+\w+\(/.test(text)) throw new Error("a rule holds one pattern");
   if (text.startsWith("!")) throw new Error("a path cannot start with !; list it under except");
   if (/^~[^/]|^\$/.test(text)) throw new Error("write the home folder as ~/");
   if (/\{.*,.*\}/.test(text)) throw new Error("paths take no {a,b}; write a rule for each");

@@ -20,14 +20,20 @@ function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]>
 }
 
 const rule = z
-  .strictObject({
-    allow: z.string().optional().describe("A pattern, such as net(example.com)."),
-    ask: z.string().optional().describe("A pattern, such as run(git push)."),
-    deny: z.string().optional().describe("A pattern, such as read(secrets/**)."),
-    except: listOf(z.string()).describe("What the rule leaves out, such as secrets/README.md."),
-    agent: name.optional().describe("The one agent that the rule applies to."),
-    reason: z.string().optional().describe("Shown to whoever runs into the rule."),
-  })
+  .strictObject(
+    {
+      allow: z.string().optional().describe("A pattern, such as net(example.com)."),
+      ask: z.string().optional().describe("A pattern, such as run(git push)."),
+      deny: z.string().optional().describe("A pattern, such as read(secrets/**)."),
+      except: listOf(z.string()).describe("What the rule leaves out, such as secrets/README.md."),
+      agent: name.optional().describe("The one agent that the rule applies to."),
+      reason: z.string().optional().describe("Shown to whoever runs into the rule."),
+    },
+    {
+      error: ({ code }) =>
+        code === "invalid_type" ? "write a rule as in: - deny: read(secrets/**)" : undefined,
+    },
+  )
   .transform((entry, context): Rule => {
     try {
       const [effect, ...others] = EFFECTS.filter((each) => entry[each] !== undefined);

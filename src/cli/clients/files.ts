@@ -1,9 +1,9 @@
 // Reads and writes config files: whole, and several of them all or not at all.
 import { isUtf8 } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 import { errnoOf, Failure, messageOf } from "../../wire/result.ts";
 
 export interface Write {
@@ -85,14 +85,5 @@ function replace(file: string, text: string | null): void {
   const old = fs.statSync(file, { throwIfNoEntry: false });
   // A rename would replace a read-only file too.
   if (old && (old.mode & 0o200) === 0) throw new Error("it is read-only");
-  fs.mkdirSync(dirname(file), { recursive: true });
-  const temporary = `${file}.${randomUUID()}`;
-  try {
-    fs.writeFileSync(temporary, text, { flag: "wx", mode: 0o600, flush: true });
-    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
-    if (old) fs.chmodSync(temporary, old.mode);
-    fs.renameSync(temporary, file);
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
+  replaceFile(file, text);
 }

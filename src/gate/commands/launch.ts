@@ -25,6 +25,7 @@ export interface Launch {
 
 /** How long output may stay open after the last process has gone. Only a passed-on descriptor can do that. */
 const DRAIN_MS = 2000;
+const RECHECK_MS = 250;
 
 export async function launch(
   gate: Gate,
@@ -135,5 +136,10 @@ function stopIfUnguarded({ scope, workspace }: Footing, layout: Layout, command:
     });
   };
   workspace.on("entry", check);
-  return () => workspace.off("entry", check);
+  // Events can be lost, and some places are not watched at all.
+  const timer = setInterval(() => inodes.keys().forEach(check), RECHECK_MS);
+  return () => {
+    workspace.off("entry", check);
+    clearInterval(timer);
+  };
 }

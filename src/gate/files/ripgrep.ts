@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { rgPath } from "@vscode/ripgrep";
 import { LIMITS } from "../../base/limits.ts";
-import { isWithin } from "../../policy/path-pattern.ts";
+import { escapePath } from "../../policy/path-pattern.ts";
 import { Failure } from "../../wire/result.ts";
 import { nameFromBytes } from "./names.ts";
-import { statOf } from "./resolve.ts";
 
 export interface Hit {
   path: string;
@@ -17,16 +19,19 @@ export interface Hit {
   cut: boolean;
 }
 
+/** `glob` and `leftOut` only save work: the caller decides what is shown. */
 interface Query {
   pattern: string;
   start: string;
-  root: string;
+  /** Whether `start` is a folder. */
+  folder: boolean;
   glob: string | undefined;
+  leftOut: string[];
+  scratch: string;
 }
 
 const OPTIONS = [
-  ["--no-config", "--no-messages", "--hidden", "--crlf", "--engine=auto"],
-  ["--no-require-git", "--no-ignore-parent", "--no-ignore-global"],
+  ["--no-config", "--no-messages", "--no-ignore", "--hidden", "--crlf", "--engine=auto"],
   ["--with-filename", "--null", "--line-number", "--byte-offset"],
   [`--max-columns=${LIMITS.searchLineBytes}`, "--max-columns-preview"],
 ].flat();
@@ -34,55 +39,66 @@ const CUT = / \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
 /** A file's name may hold line breaks, and a notice about a binary file may come before it. */
 const RECORD = /(?:[^\0]*found "\\0" byte around offset \d+\)\r?\n)?([^\0]*)\0(\d+):(\d+):([^\n]*?)\r?\n/gy;
 
-/** Matching lines, as ripgrep finds them. Its ignore rules and globs only save work: the caller decides what is shown. */
-export async function* ripgrep({ pattern, start, root, glob }: Query): AsyncGenerator<Hit> {
-  const inProject = isWithin(root, start);
-  const projectIgnores =
-    inProject && statOf(`${root}/.gitignore`)?.isFile() ? ["--ignore-file=.gitignore"] : [];
-  const narrowing = start === root ? [] : projectIgnores;
-  const byName =
-    glob && /^(\*\*\/)?[\w*?.{},-]+$/.test(glob)
-      ? [`--type-add=wanted:${glob.replace("**/", "")}`, "--type=wanted"]
-      : [];
-  const args = [...OPTIONS, "--glob=!.git/", ...narrowing, ...byName, `--regexp=${pattern}`, "--", start];
+/** Matching lines, as ripgrep finds them. */
+export async function* ripgrep({
+  pattern,
+  start,
+  folder,
+  glob,
+  leftOut,
+  scratch,
+}: Query): AsyncGenerator<Hit> {
+  using cleanUp = new DisposableStack();
+  const skipFile = cleanUp.adopt(join(scratch, randomUUID()), (file) => rmSync(file, { force: true }));
+  const skips = leftOut
+    .filter((path) => !/[\n\r{}]/.test(path))
+    .map((path) => escapePath(path.slice(start.length)));
+  writeFileSync(skipFile, skips.join("\n"));
+  const name = /^(?:\*\*\/)?([\w*?.{},-]+)$/.exec(glob ?? "")?.[1];
+  const byName = name ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+
+  const cwd = folder ? start : dirname(start);
+  const args = [
+    ...OPTIONS,
+    `--ignore-file=${skipFile}`,
+    ...byName,
+    `--regexp=${pattern}`,
+    "--",
+    folder ? "." : start,
+  ];
   const child = spawn(rgPath, args, {
-    cwd: root,
+    cwd,
     env: {},
     stdio: ["ignore", "pipe", "pipe"],
     timeout: LIMITS.searchMs,
   });
+  cleanUp.defer(() => child.kill("SIGKILL"));
   const ending = Promise.all([text(child.stderr), once(child, "close")]);
   ending.catch(() => {});
-  try {
-    let rest = "";
-    for await (const chunk of child.stdout.setEncoding("latin1")) {
-      const records = rest + String(chunk);
-      let end = 0;
-      for (const { 0: whole, 1: path = "", 2: line, 3: offset, 4: content = "", index } of records.matchAll(
-        RECORD,
-      )) {
-        end = index + whole.length;
-        const bytes = Buffer.from(content.replace(CUT, ""), "latin1");
-        yield {
-          path: nameFromBytes(Buffer.from(path, "latin1")),
-          line: Number(line),
-          offset: Number(offset),
-          bytes,
-          cut: bytes.length < content.length,
-        };
-      }
-      rest = records.slice(end);
+
+  let rest = "";
+  for await (const chunk of child.stdout.setEncoding("latin1")) {
+    const records = rest + String(chunk);
+    let end = 0;
+    for (const match of records.matchAll(RECORD)) {
+      end = match.index + match[0].length;
+      yield hitOf(match, cwd);
     }
-    const [complaint, [code, signal]] = await ending;
-    if (signal)
-      throw new Failure("timed_out", "The search took over a minute.\nNarrow it with path or glob.");
-    if (code === 2 && /regex|pattern|glob|literal/i.test(complaint)) {
-      throw new Failure(
-        "invalid_input",
-        `${complaint.trim().replace(/^rg: /, "").slice(0, 1000)}\nMend the pattern; a \\ before a character such as ( makes it literal.`,
-      );
-    }
-  } finally {
-    child.kill("SIGKILL");
+    rest = records.slice(end);
   }
+  const [complaint, [code, signal]] = await ending;
+  if (signal) throw new Failure("timed_out", "The search took over a minute.\nNarrow it with path or glob.");
+  if (code === 2 && /regex|pattern|glob|literal/i.test(complaint)) {
+    const cause = complaint.trim().replace(/^rg: /, "").slice(0, 1000);
+    throw new Failure(
+      "invalid_input",
+      `${cause}\nMend the pattern; a \\ before a character such as ( makes it literal.`,
+    );
+  }
+}
+
+function hitOf([, name = "", line, offset, content = ""]: RegExpExecArray, cwd: string): Hit {
+  const bytes = Buffer.from(content.replace(CUT, ""), "latin1");
+  const path = resolve(cwd, nameFromBytes(Buffer.from(name, "latin1")));
+  return { path, line: Number(line), offset: Number(offset), bytes, cut: bytes.length < content.length };
 }

@@ -1,14 +1,22 @@
 // Which files `list` and `search` show: those that no ignore file names and no rule hides.
-import { basename, dirname, relative } from "node:path";
+import { basename, dirname } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { type Guard, guardsOf } from "./guards.ts";
+import { guardsOf } from "./guards.ts";
 import { readWhole } from "./open.ts";
 import type { Folder } from "./tree.ts";
 
-/** In rising precedence, as ripgrep reads them. */
+/** In rising precedence. */
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore"];
+
+export interface ShownFolder {
+  path: string;
+  files: readonly string[];
+  folders: readonly string[];
+  /** The names of the files and folders that are not shown. */
+  leftOut: readonly string[];
+}
 
 /** The ignore files in force in a folder, nearest first. */
 interface Ignores {
@@ -18,107 +26,115 @@ interface Ignores {
   outer: Ignores | undefined;
 }
 
-interface Unignored {
+interface Unignored extends ShownFolder {
   ignores: Ignores | undefined;
-  files: Set<string>;
-  folders: Map<string, Folder>;
-}
-
-export interface Shown {
-  /** The names of the files and folders that are shown in a folder. */
-  entries(path: string): { files: readonly string[]; folders: readonly string[] };
-  has(file: string): boolean;
+  /** The ignore files that this folder itself holds. */
+  own: string[];
 }
 
 const remembered = new WeakMap<Folder, Unignored>();
 const lastIgnores = new Map<string, Ignores>();
 
 /**
- * What is shown at and under `start`, which lies in the tree `top` at `root`. Naming an ignored
- * folder outright shows what it holds.
+ * The folders at and under `start`, nearest first. `start` lies in the tree `top`, which is at
+ * `root`. Naming an ignored folder outright shows what it holds.
  */
-export function shownUnder(scope: Scope, root: string, top: Folder, start: string): Shown {
-  const guards = new Map<string, Guard>(guardsOf(scope, root, top).map((guard) => [guard.path, guard]));
-  const hidden = (path: string): boolean => {
-    const guard = guards.get(path);
-    return guard ? guard.access === "hidden" : path !== "/" && hidden(dirname(path));
-  };
+export function* shownUnder(scope: Scope, root: string, top: Folder, start: string): Generator<ShownFolder> {
+  const guards = guardsOf(scope, root, top);
+  const guardsIn = Map.groupBy(guards, ({ path }) => dirname(path));
+  const isOpen = (path: string): boolean =>
+    guards.filter((guard) => isWithin(guard.path, path)).toSorted((a, b) => b.path.length - a.path.length)[0]
+      ?.access !== "hidden";
   const leadsOn = (path: string): boolean =>
-    guards.values().some((guard) => guard.access !== "hidden" && isWithin(path, guard.path));
+    guards.some((guard) => guard.access !== "hidden" && isWithin(path, guard.path));
 
-  const visited = new Map<string, Unignored | undefined>();
-  const visit = (path: string): Unignored | undefined => {
-    if (!visited.has(path))
-      visited.set(path, path === root ? unignored(path, top, undefined) : descend(path));
-    return visited.get(path);
-  };
-  const rawFolder = (path: string): Folder | undefined =>
-    relative(root, path)
-      .split("/")
-      .reduce<Folder | undefined>((folder, name) => folder?.folders.get(name), top);
-  const descend = (path: string): Unignored | undefined => {
-    const parent = isWithin(root, path) ? visit(dirname(path)) : undefined;
-    const folder = parent?.folders.get(basename(path));
-    if (folder) return unignored(path, folder, parent?.ignores);
-    const named = isWithin(path, start) ? rawFolder(path) : undefined;
-    return named && unignored(path, named, undefined);
-  };
+  const first = descend(root, top, start);
+  const queue = first ? [{ ...first, open: isOpen(start) }] : [];
+  for (const { folder, entries, open } of queue) {
+    const { path, ignores } = entries;
+    const own = new Map(
+      guardsIn.get(path)?.map((guard) => [basename(guard.path), guard.access !== "hidden"]),
+    );
+    const shows = (name: string): boolean => own.get(name) ?? open;
+    const shown =
+      open && own.size === 0
+        ? entries
+        : without(entries, (name) => !shows(name) && !leadsOn(`${path}/${name}`));
+    yield shown;
+    for (const name of shown.folders) {
+      const child = folder.folders.get(name);
+      if (child)
+        queue.push({
+          folder: child,
+          entries: unignored(`${path}/${name}`, child, ignores),
+          open: shows(name),
+        });
+    }
+  }
+}
 
-  return {
-    entries(path) {
-      const { files = [], folders } = visit(path) ?? {};
-      const closed = hidden(path);
-      const open = (name: string): boolean => {
-        const guard = guards.get(`${path}/${name}`);
-        return guard ? guard.access !== "hidden" : !closed;
-      };
-      return {
-        files: [...files].filter(open),
-        folders: [...(folders?.keys() ?? [])].filter((name) => open(name) || leadsOn(`${path}/${name}`)),
-      };
-    },
-    has: (file) => !hidden(file) && !!visit(dirname(file))?.files.has(basename(file)),
-  };
+function descend(
+  root: string,
+  top: Folder,
+  start: string,
+): { folder: Folder; entries: Unignored } | undefined {
+  if (start === root) return { folder: top, entries: unignored(root, top, undefined) };
+  const parent = descend(root, top, dirname(start));
+  const folder = parent?.folder.folders.get(basename(start));
+  const ignores = parent?.entries.folders.includes(basename(start)) ? parent.entries.ignores : undefined;
+  return folder && { folder, entries: unignored(start, folder, ignores) };
+}
+
+function without(shown: ShownFolder, drops: (name: string, folder: boolean) => boolean): ShownFolder {
+  const files = Object.groupBy(shown.files, (name) => (drops(name, false) ? "out" : "in"));
+  const folders = Object.groupBy(shown.folders, (name) => (drops(name, true) ? "out" : "in"));
+  const leftOut = [...shown.leftOut, ...(files.out ?? []), ...(folders.out ?? [])];
+  return { path: shown.path, files: files.in ?? [], folders: folders.in ?? [], leftOut };
 }
 
 function unignored(path: string, folder: Folder, outer: Ignores | undefined): Unignored {
-  const ignores = ignoresIn(path, folder, outer);
   const known = remembered.get(folder);
+  const own = known?.own ?? ignoreFilesOf(folder);
+  const ignores = own.length > 0 ? ignoresIn(path, own, outer) : outer;
   if (known && known.ignores === ignores) return known;
-  const kept = (name: string): boolean =>
-    name !== ".git" && name !== ".git/" && !isIgnored(ignores, `${path}/${name}`);
-  const result = {
-    ignores,
-    files: new Set([...folder.files, ...folder.links].filter(kept).toSorted()),
-    folders: new Map(
-      [...folder.folders].filter(([name]) => kept(`${name}/`)).toSorted(([a], [b]) => (a < b ? -1 : 1)),
-    ),
+  const all = {
+    path,
+    files: [...folder.files, ...folder.links].toSorted(),
+    folders: [...folder.folders.keys()].toSorted(),
+    leftOut: [],
   };
+  const shown = without(
+    all,
+    (name, isFolder) => name === ".git" || isIgnored(ignores, `${path}/${name}${isFolder ? "/" : ""}`),
+  );
+  const result = { ...shown, ignores, own };
   remembered.set(folder, result);
   return result;
 }
 
+function ignoreFilesOf(folder: Folder): string[] {
+  const excludes = folder.folders.has(".git") ? [".git/info/exclude"] : [];
+  return [...excludes, ...IGNORE_FILES.filter((name) => folder.files.includes(name))];
+}
+
 /** Ignore files are read afresh each time. The same text gives the same object, which keeps results valid. */
-function ignoresIn(path: string, folder: Folder, outer: Ignores | undefined): Ignores | undefined {
-  const excludes = folder.folders.get(".git")?.folders.get("info")?.files.includes("exclude");
-  const names = [
-    ...(excludes ? [".git/info/exclude"] : []),
-    ...IGNORE_FILES.filter((name) => folder.files.includes(name)),
-  ];
-  if (names.length === 0) return outer;
-  const text = names
-    .map((name) => new TextDecoder().decode(readWhole(`${path}/${name}`, name)?.bytes))
-    .join("\n");
+function ignoresIn(path: string, names: string[], outer: Ignores | undefined): Ignores {
+  const text = names.map((name) => ignoreText(`${path}/${name}`)).join("\n");
   const last = lastIgnores.get(path);
   if (last?.text === text && last.outer === outer) return last;
-  const ignores = {
-    folder: path,
-    text,
-    outer,
-    matcher: ignore({ ignorecase: false, allowRelativePaths: true }).add(text),
-  };
+  const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
+  const ignores = { folder: path, text, outer, matcher };
   lastIgnores.set(path, ignores);
   return ignores;
+}
+
+/** Like git, it passes over an ignore file that cannot be read. */
+function ignoreText(file: string): string {
+  try {
+    return new TextDecoder().decode(readWhole(file, file)?.bytes);
+  } catch {
+    return "";
+  }
 }
 
 function isIgnored(ignores: Ignores | undefined, path: string): boolean {

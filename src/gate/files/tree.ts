@@ -46,6 +46,7 @@ interface Pass {
 }
 
 const SLICE_MS = 10;
+const MOST_NOTED = 50_000;
 /** Some file systems keep times no finer than this. */
 const COARSEST_CLOCK_MS = 2000;
 
@@ -55,6 +56,7 @@ export class Tree {
   readonly #watching: Watching;
   readonly #onEntry: (path: string) => void;
   #changed = new Map<string, Set<string>>();
+  #noted = 0;
   #top: Node | undefined;
   #trustedAt = "";
   #queue: Promise<unknown> = Promise.resolve();
@@ -73,7 +75,8 @@ export class Tree {
 
   /** The tree with every change that has been reported. */
   async recent(): Promise<Folder> {
-    return this.#top && this.#changed.size === 0 ? this.#top : this.#inTurn(() => this.#update());
+    const current = this.#changed.size === 0 && this.#trustedAt.startsWith(`${this.#watching.losses} `);
+    return this.#top && current ? this.#top : this.#inTurn(() => this.#update());
   }
 
   close(): Promise<void> {
@@ -113,6 +116,7 @@ export class Tree {
     const watchable = this.#watching.covers(this.#root);
     const changed = this.#changed;
     this.#changed = new Map();
+    this.#noted = 0;
     const affected = new Set<string>();
     for (let path of changed.keys()) {
       for (; !affected.has(path); path = dirname(path)) affected.add(path);
@@ -172,11 +176,10 @@ export class Tree {
     return watcher;
   }
 
+  /** Past some number of changes, a full scan costs less than remembering them. */
   #note(folder: string, name: string): void {
-    const names = this.#changed.get(folder) ?? new Set();
-    // Only a folder's name matters, which also keeps a storm of temporary files from piling up here.
-    if (statOf(`${folder}/${name}`)?.isDirectory()) names.add(name);
-    this.#changed.set(folder, names);
+    if (++this.#noted > MOST_NOTED) this.#changed = new Map([[dirname(this.#root), new Set()]]);
+    else this.#changed.set(folder, (this.#changed.get(folder) ?? new Set<string>()).add(name));
   }
 }
 

@@ -43,10 +43,15 @@ export class Watching {
   /** Reports entries that come, go or are replaced. Returns nothing at the system's limit of watches. */
   watch(folder: string, onEntry: (name: Buffer) => void): FSWatcher | undefined {
     try {
-      const watcher = watch(onDisk(folder), { persistent: false, encoding: "buffer" }, (event, name) => {
-        this.#count();
-        if (event === "rename" && name) onEntry(name);
-      });
+      const watcher: FSWatcher = watch(
+        onDisk(folder),
+        { persistent: false, encoding: "buffer" },
+        (event, name) => {
+          // Events that come faster than they are read would keep the host from doing anything else.
+          if (this.#overflowing() && watcher !== this.#marker) watcher.close();
+          else if (event === "rename" && name) onEntry(name);
+        },
+      );
       return watcher.on("error", () => this.losses++);
     } catch {
       return undefined;
@@ -76,8 +81,11 @@ export class Watching {
   }
 
   /** Node hides the kernel's overflow signal, but a full queue arrives as one great burst. */
-  #count(): void {
+  #overflowing(): boolean {
     if (this.#burst === 0) setImmediate(() => (this.#burst = 0));
-    if (++this.#burst >= this.#crowd) this.losses++;
+    if (++this.#burst < this.#crowd) return false;
+    this.losses++;
+    for (const release of this.#awaited.values()) release();
+    return true;
   }
 }

@@ -1,11 +1,12 @@
 import { closeSync, fstatSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { type Document, parseDocument } from "yaml";
 import { LIMITS } from "../../base/limits.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 import { parsePolicy } from "../../policy/document.ts";
 import { type Policy, POLICY_VERSION, policyJsonSchema } from "../../policy/schema.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
+import { realPath } from "../files/resolve.ts";
 import { textOf } from "../text/encoding.ts";
 
 const STARTER = Buffer.from(`# yaml-language-server: $schema=./policy.schema.json
@@ -55,9 +56,7 @@ export class PolicyFile {
     const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
     parsePolicy(this.path, text);
     beforeWrite();
-    writeFileAtomic.sync(this.path, before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text, {
-      mode: 0o600,
-    });
+    replaceFile(realPath(this.path), before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text);
     return this.current();
   }
 

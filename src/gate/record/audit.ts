@@ -37,7 +37,7 @@ export class Audit extends EventEmitter<{ entry: [AuditEntry] }> {
     this.#secrets = secrets;
     const anchor = readAnchor(anchorFile);
     this.#anchored = anchor ?? ORIGIN;
-    if (!anchor && this.#last().id > 0) database.durably(() => this.append({ event: "anchor-lost" }));
+    if (!anchor && !database.isNew) database.durably(() => this.append({ event: "anchor-lost" }));
     else this.#anchor(this.#tip());
   }
 

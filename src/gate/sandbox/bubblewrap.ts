@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { Duplex } from "node:stream";
 import { bubblewrapProgram } from "../../../bin/runtime.js";
 import { findProgram } from "../../base/programs.ts";
@@ -16,7 +16,6 @@ const ISOLATION = [
   ["--cap-drop", "ALL", "--new-session", "--die-with-parent"],
 ].flat();
 const [ARGS_FD, STATUS_FD, FIRST_MOUNT_FD] = [3, 4, 5];
-const O_CLOEXEC = 0o200_0000;
 
 export function findBubblewrap(): Backend {
   const bwrap = bubblewrapProgram();
@@ -31,10 +30,9 @@ export function findBubblewrap(): Backend {
     name: "bubblewrap",
     async open(site) {
       const namespace = await openNamespace(bwrap, nsenter, site.onConnection);
-      const strays = strayDescriptors();
       return {
         inside: { home: site.home, tmp: "/tmp", support: SUPPORT_INSIDE, proxy: `127.0.0.1:${PROXY_PORT}` },
-        start: async (job) => start(bwrap, namespace, strays, site, job),
+        start: async (job) => start(bwrap, namespace, site, job),
         expose: namespace.expose,
         close: namespace.close,
       };
@@ -42,14 +40,12 @@ export function findBubblewrap(): Backend {
   };
 }
 
-function start(bwrap: string, namespace: Namespace, strays: number[], site: Site, job: Job): Process {
+function start(bwrap: string, namespace: Namespace, site: Site, job: Job): Process {
   const { args, fds } = profileOf(site, job.layout, FIRST_MOUNT_FD);
-  // A stray that has the number of a descriptor passed here is replaced by it.
-  const unreplaced = strays.filter((fd) => fd >= FIRST_MOUNT_FD + fds.length);
-  const [program, ...enter] = closing(unreplaced, namespace.enter);
+  const [nsenter, ...join] = namespace.enter;
   let child: ChildProcess;
   try {
-    child = spawn(program, [...enter, bwrap, "--args", String(ARGS_FD), "bash", "-c", "--", job.command], {
+    child = spawn(nsenter, [...join, bwrap, "--args", String(ARGS_FD), "bash", "-c", "--", job.command], {
       env: {},
       stdio: ["ignore", ...job.output, "pipe", "pipe", ...fds],
     });
@@ -69,23 +65,6 @@ function start(bwrap: string, namespace: Namespace, strays: number[], site: Site
   ];
   pipeOf(child, ARGS_FD)?.end(onDisk(`${options.join("\0")}\0`));
   return supervise(child);
-}
-
-/** What the host inherited from whoever started it. Node passes these on to every child, and so does bwrap. */
-function strayDescriptors(): number[] {
-  const inherited = (info: string): boolean =>
-    existsSync(info) &&
-    !(Number.parseInt(/^flags:\s*(\d+)/m.exec(readFileSync(info, "utf8"))?.[1] ?? "0", 8) & O_CLOEXEC);
-  return readdirSync("/proc/self/fd")
-    .filter((fd) => inherited(`/proc/self/fdinfo/${fd}`))
-    .map(Number);
-}
-
-/** Node cannot close a descriptor for a child alone, so a shell does. */
-function closing(fds: number[], line: Namespace["enter"]): Namespace["enter"] {
-  if (fds.length === 0) return line;
-  const script = `exec ${fds.map((fd) => `${fd}>&-`).join(" ")}; exec -c "$@"`;
-  return [findProgram("bash") ?? "/bin/bash", "-c", script, "bash", ...line];
 }
 
 /** Killing the first process of the PID namespace ends every other, however it has detached itself. */

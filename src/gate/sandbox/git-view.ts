@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { replaceFile } from "../../base/replace-file.ts";
 import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import { onDisk } from "../files/names.ts";
 import { statOf } from "../files/resolve.ts";
@@ -144,7 +144,7 @@ export class GitView {
   #keep(text: string): string {
     const name = hash("sha256", text).slice(0, 20);
     const path = join(this.#site.support, name);
-    if (!existsSync(path)) writeFileAtomic.sync(path, onDisk(text), { mode: 0o400, fsync: false });
+    if (!existsSync(path)) replaceFile(path, onDisk(text), 0o400);
     return name;
   }
 }

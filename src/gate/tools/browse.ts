@@ -4,9 +4,11 @@ import { z } from "zod";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { missing } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
-import { type Shown, shownUnder } from "../files/shown.ts";
+import { type ShownFolder, shownUnder } from "../files/shown.ts";
 import type { Footing } from "../projects.ts";
 import type { Target } from "./target.ts";
+
+export const LEFT_OUT = "Ignored files, and those that a rule guards, are left out.";
 
 export const globInput = z
   .string()
@@ -18,7 +20,7 @@ export const globInput = z
 export async function browse(
   { scope, workspace }: Footing,
   { real, name }: Target,
-): Promise<Shown | undefined> {
+): Promise<Iterable<ShownFolder> | undefined> {
   const stats = statOf(real);
   if (!stats) throw missing(name);
   if (!stats.isDirectory()) return undefined;

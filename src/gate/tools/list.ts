@@ -2,9 +2,9 @@ import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import { shown as nameOf } from "../../policy/decide.ts";
 import { type Result, withNotes } from "../../wire/result.ts";
-import type { Shown } from "../files/shown.ts";
+import type { ShownFolder } from "../files/shown.ts";
 import type { Footing } from "../projects.ts";
-import { browse, globInput, globTest } from "./browse.ts";
+import { browse, globInput, globTest, LEFT_OUT } from "./browse.ts";
 import { locate, type Target } from "./target.ts";
 import { pathInput, READS, type Tool } from "./tool.ts";
 
@@ -39,35 +39,25 @@ async function listFolder(footing: Footing, target: Target, glob: string | undef
   const names: string[] = [];
   let bytes = 0;
   let truncated = false;
-  for (const path of walk(
-    shown,
-    target.real,
-    glob ? globTest(glob, target.real, footing.scope.root) : undefined,
-  )) {
+  for (const path of walk(shown, glob ? globTest(glob, target.real, footing.scope.root) : undefined)) {
     const name = nameOf(footing.scope, path).toWellFormed();
     bytes += name.length + 1;
     truncated = names.length === LIMITS.listEntries || bytes > LIMITS.resultBytes;
     if (truncated) break;
     names.push(name);
   }
-  if (names.length === 0) return { code: "ok", text: "[No files.]" };
+  if (names.length === 0) return { code: "ok", text: `[No files. ${LEFT_OUT}]` };
   const notes = truncated ? [`Cut after the nearest ${names.length}. Narrow it with path or glob.`] : [];
   return { code: "ok", text: withNotes(names.toSorted().join("\n"), notes), truncated };
 }
 
-/** Breadth first, so that a listing that is cut still shows the shape of the whole. */
+/** Nearest first, so that a listing that is cut still shows the shape of the whole. */
 function* walk(
-  shown: Shown,
-  start: string,
+  shown: Iterable<ShownFolder>,
   wanted: ReturnType<typeof globTest> | undefined,
 ): Generator<string> {
-  const queue = [start];
-  for (const folder of queue) {
-    const { files, folders } = shown.entries(folder);
-    for (const name of folders) {
-      queue.push(`${folder}/${name}`);
-      if (!wanted) yield `${folder}/${name}/`;
-    }
-    for (const name of files) if (!wanted || wanted(folder, name)) yield `${folder}/${name}`;
+  for (const { path, files, folders } of shown) {
+    if (!wanted) yield* folders.map((name) => `${path}/${name}/`);
+    for (const name of files) if (!wanted || wanted(path, name)) yield `${path}/${name}`;
   }
 }

@@ -9,7 +9,7 @@ import { openFile, readWhole } from "../files/open.ts";
 import { type Hit, ripgrep } from "../files/ripgrep.ts";
 import type { Footing } from "../projects.ts";
 import { textOf } from "../text/encoding.ts";
-import { browse, globInput, globTest } from "./browse.ts";
+import { browse, globInput, globTest, LEFT_OUT } from "./browse.ts";
 import { locate, type Target } from "./target.ts";
 import { pathInput, READS, type Tool } from "./tool.ts";
 
@@ -37,7 +37,7 @@ export const search: Tool<Input> = {
     "Search the contents of files, and get path:line:text for each matching line. Ignored, binary and denied files are left out.",
   input,
   annotations: READS,
-  async plan(args, footing) {
+  async plan(args, footing, { places }) {
     const target = locate(footing.scope, await footing.workspace.tree().recent(), args.path ?? ".");
     return {
       summary: `${args.pattern} in ${target.name}`,
@@ -45,7 +45,7 @@ export const search: Tool<Input> = {
       stage: () => ({
         effect: "none",
         basis: () => target.real,
-        perform: () => searchIn(footing, target, args),
+        perform: () => searchIn(footing, target, args, places.scratch),
       }),
     };
   },
@@ -55,19 +55,25 @@ async function searchIn(
   footing: Footing,
   target: Target,
   { pattern, glob, limit = LIMITS.searchHits }: Input,
+  scratch: string,
 ): Promise<Result> {
-  const { root } = footing.scope;
   const shown = await browse(footing, target);
   if (!shown) closeSync(openFile(target.real, target.name).fd);
-  const wanted = globTest(glob, target.real, root);
-  const allowed = (path: string): boolean =>
-    shown ? shown.has(path) && wanted(dirname(path), basename(path)) : path === target.real;
+  const folders = new Map(Array.from(shown ?? [], (folder) => [folder.path, folder]));
+  const leftOut = [...folders.values()].flatMap((folder) =>
+    folder.leftOut.map((name) => `${folder.path}/${name}`),
+  );
+  const wanted = globTest(glob, target.real, footing.scope.root);
+  const allowed = (path: string): boolean => {
+    const [folder, name] = [dirname(path), basename(path)];
+    return shown ? !!folders.get(folder)?.files.includes(name) && wanted(folder, name) : path === target.real;
+  };
 
   const found: { name: string; line: number; text: string }[] = [];
   const genuine = genuineTest();
   let bytes = 0;
   let truncated = false;
-  for await (const hit of ripgrep({ pattern, start: target.real, root, glob })) {
+  for await (const hit of ripgrep({ pattern, start: target.real, folder: !!shown, glob, leftOut, scratch })) {
     if (!allowed(hit.path) || !genuine(hit)) continue;
     const name = nameOf(footing.scope, hit.path).toWellFormed();
     bytes += name.length + hit.bytes.length;
@@ -76,7 +82,7 @@ async function searchIn(
     const text = (textOf(hit.bytes) ?? hit.bytes.toString()) + (hit.cut ? " [line cut]" : "");
     found.push({ name, line: hit.line, text });
   }
-  if (found.length === 0) return { code: "ok", text: "[No matches.]" };
+  if (found.length === 0) return { code: "ok", text: `[No matches. ${LEFT_OUT}]` };
   const sorted = found.toSorted((a, b) => (a.name === b.name ? a.line - b.line : a.name < b.name ? -1 : 1));
   const notes = truncated ? [`Cut after ${found.length} lines. Narrow it with pattern, path or glob.`] : [];
   return {

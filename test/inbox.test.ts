@@ -1,0 +1,85 @@
+import { stripVTControlCharacters } from "node:util";
+import { spawn } from "@lydell/node-pty";
+import { expect, onTestFinished, test } from "vitest";
+import { createWorld, launcher } from "./support/world.ts";
+
+function terminal({ root, env }, ...args) {
+  const pty = spawn(process.execPath, [launcher, ...args], {
+    cwd: root,
+    env: { ...env, TERM: "xterm" },
+    cols: 200,
+  });
+  let screen = "";
+  let exitCode;
+  pty.onData((data) => (screen += stripVTControlCharacters(data)));
+  pty.onExit((exit) => (exitCode = exit.exitCode));
+  onTestFinished(() => (exitCode === undefined ? pty.kill("SIGKILL") : undefined));
+  return {
+    type: (keys) => pty.write(keys),
+    /** Waits for the text, and forgets what came before it. */
+    async sees(text) {
+      await expect.poll(() => screen).toContain(text);
+      screen = screen.slice(screen.indexOf(text) + text.length);
+    },
+    exitCode: () => exitCode,
+  };
+}
+
+test.each(["watch", "up"])("%s shows each request and takes one key for each answer", async (command) => {
+  const world = await createWorld({ ".envrc": "old\n" });
+  const { call, run, result } = await world.agent({ wait: 0 });
+  const edit = await call("edit", { path: ".envrc", old: "old", new: "new" });
+  const inbox = terminal(world, command);
+  for (const text of ["tester wants to edit .envrc", world.root, "-old", "+new", "[y]"])
+    await inbox.sees(text);
+
+  const push = await run("git push; touch pushed", { reason: "to share the fix" });
+  const write = await call("write", { path: ".mcp.json", content: "{}" });
+  inbox.type("y");
+  for (const text of ["git push; touch pushed", "to share the fix", "[s] skip (1 more)"])
+    await inbox.sees(text);
+  inbox.type("s");
+  await inbox.sees("wants to write .mcp.json");
+  inbox.type("n");
+  await inbox.sees("git push");
+  inbox.type("r");
+  await inbox.sees("Note for the agent:");
+  inbox.type("not yet, you\r");
+  await inbox.sees("Nothing is waiting");
+
+  expect([(await result(edit.id)).code, (await result(write.id)).code]).toEqual(["ok", "user_denied"]);
+  expect(await result(push.id)).toMatchObject({
+    code: "user_denied",
+    text: expect.stringContaining("not yet, you"),
+  });
+  expect([world.read(".envrc"), world.exists("pushed"), world.exists(".mcp.json")]).toEqual([
+    "new\n",
+    false,
+    false,
+  ]);
+  inbox.type("q");
+  await expect.poll(inbox.exitCode).toBe(0);
+});
+
+test("an answer from elsewhere closes the card, and the inbox outlives a crash", async () => {
+  const world = await createWorld();
+  const { run } = await world.agent({ wait: 0 });
+  const inbox = terminal(world, "watch");
+  await inbox.sees("Nothing is waiting");
+  const { id } = await run("git push");
+  await inbox.sees("[y]");
+  await world.killHost();
+  await inbox.sees(id);
+  await world.json("deny", id);
+  await inbox.sees(`${id} was denied`);
+  await world.cli("stop");
+  await expect.poll(inbox.exitCode).toBe(0);
+});
+
+test("the demo asks on a terminal, and keeps to the answer", async () => {
+  const demo = terminal(await createWorld({}, { add: false }), "demo");
+  for (const text of ["FAIL", "PASS", "not_authorized", "[y]"]) await demo.sees(text);
+  demo.type("n");
+  await demo.sees("user_denied");
+  await expect.poll(demo.exitCode).toBe(0);
+});
