@@ -2,7 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { Client, type Tool } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { LAUNCHER, type Machine } from "./machine.ts";
+import { LAUNCHER, type Machine, NODE } from "./machine.ts";
 
 const FILE_SERVER = import.meta.resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
 const CALL_SECONDS = 600;
@@ -25,7 +25,7 @@ async function connect({ root, env }: Machine, args: string[]): Promise<Agent> {
   // Both sides speak the revision that the file server knows, so neither pays for a negotiation.
   const client = new Client({ name: "bench", version: "1" }, { versionNegotiation: { mode: "legacy" } });
   const transport = new StdioClientTransport({
-    command: process.execPath,
+    command: NODE,
     args,
     cwd: root,
     env,

@@ -9,6 +9,9 @@ import { generateProject } from "./project.ts";
 
 export const LAUNCHER = fileURLToPath(new URL("../bin/interlock.js", import.meta.url));
 
+/** The Node that users start commands and MCP servers with, peers included: the one that ran npm. */
+export const NODE: string = process.env["npm_node_execpath"] ?? process.execPath;
+
 export interface Machine {
   home: string;
   root: string;
@@ -47,7 +50,7 @@ export function createMachine(files: number): Machine {
 /** Runs the real command in the project. It must succeed. */
 export function interlock({ root, env }: Machine, ...args: string[]): string {
   const options = { cwd: root, env, encoding: "utf8", stdio: "pipe" } as const;
-  return execFileSync(process.execPath, [LAUNCHER, ...args], options);
+  return execFileSync(NODE, [LAUNCHER, ...args], options);
 }
 
 /** Starts a host that has not seen the project yet, and returns its process id. */

@@ -1,7 +1,8 @@
 // `npm run bench -- [--files N] [name...]`. A missed target is printed; only a wrong result fails.
+import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { createMachine, type Machine } from "./machine.ts";
+import { createMachine, type Machine, NODE } from "./machine.ts";
 import { FEWEST_FILES } from "./project.ts";
 import { HEADING, line, type Row } from "./report.ts";
 import { bigFile, flood, idle, tools } from "./size.ts";
@@ -25,7 +26,9 @@ const MEASUREMENTS: Record<string, Measurement> = {
 const { files, picked } = readArguments();
 console.error(`Generating a project of ${files} files.`);
 const machine = createMachine(files);
-console.log(`${files} files, Node ${process.version}, ${availableParallelism()} x ${cpus()[0]?.model}`);
+const started = execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
+console.log(`${files} files, ${availableParallelism()} x ${cpus()[0]?.model}`);
+console.log(`Commands and MCP servers start on Node ${started}; the host runs on ${process.version}.`);
 console.log(`Times are medians.\n\n${HEADING}`);
 for (const measure of picked) for (const row of await measure(machine)) console.log(line(row));
 

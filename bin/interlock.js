@@ -34,7 +34,9 @@ async function relaunch(node) {
   for (const name of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"])) {
     process.on(name, () => child.kill(name));
   }
-  const child = spawn(node, process.argv.slice(1), { stdio: "inherit" });
+  // `connect` gives clients this Node: the bridge runs on any, and a downloaded one is slow to start.
+  const env = { ...process.env, INTERLOCK_FIRST_NODE: process.execPath };
+  const child = spawn(node, process.argv.slice(1), { env, stdio: "inherit" });
   await new Promise((resolve, reject) => child.on("exit", resolve).on("error", reject));
   process.exitCode = child.exitCode ?? 1;
   if (child.signalCode) process.removeAllListeners(child.signalCode).kill(process.pid, child.signalCode);

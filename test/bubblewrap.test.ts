@@ -204,6 +204,11 @@ test("a command has no descriptors but its three, and no capabilities", async ()
   expect(text).not.toContain("folder");
 });
 
+test("the kernel's settings are not writable, even for root", async () => {
+  const app = await open();
+  expect(await outputOf(app, "find /proc/sys/kernel /proc/sys/vm -type f -writable; echo end")).toBe("end");
+});
+
 test("a stopped command gets to clean up", async () => {
   const app = await open();
   const { id } = await app.run("trap 'touch cleaned; exit' TERM; touch started; sleep 60 & wait", {

@@ -24,6 +24,7 @@ export interface Footing {
 export class Projects {
   readonly #file: PolicyFile;
   readonly #places: Places;
+  readonly #home: string;
   readonly #watching: Watching;
   readonly #onConnection: (socket: Socket) => void;
   readonly #scopes = new WeakMap<Policy, Map<string, Scope>>();
@@ -32,6 +33,7 @@ export class Projects {
   constructor(file: PolicyFile, places: Places, watching: Watching, onConnection: (socket: Socket) => void) {
     this.#file = file;
     this.#places = places;
+    this.#home = realPath(places.home);
     this.#watching = watching;
     this.#onConnection = onConnection;
   }
@@ -81,7 +83,7 @@ export class Projects {
     if (!statOf(root)?.isDirectory()) {
       throw new Failure("not_found", `${path} is not a folder.\nA project is a folder that exists.`);
     }
-    if (isWithin(root, realPath(this.#places.home))) {
+    if (isWithin(root, this.#home)) {
       throw new Failure(
         "not_authorized",
         `${root} holds your whole home folder, so it cannot be a project.\nAdd the folder of one piece of work.`,
@@ -116,7 +118,7 @@ export class Projects {
   #facts(root: string, project: Project): Facts {
     return {
       root,
-      home: realPath(this.#places.home),
+      home: this.#home,
       caseless: isCaseless(root),
       gitFolders: project.gitFolders,
       sealed: this.sealed(),

@@ -2,7 +2,6 @@
 import type { Socket } from "node:net";
 import {
   type CallToolResult,
-  deserializeMessage,
   type Tool as ListedTool,
   McpServer,
   type ServerContext,
@@ -102,13 +101,16 @@ function welcomeFor({ gate }: Host, opening: Opening): Welcome {
   }
 }
 
+/** The library checks each message, and reports one that is not JSON-RPC only to us. */
 function receive(transport: Transport, line: string): void {
-  try {
-    transport.onmessage?.(deserializeMessage(line));
-  } catch {
-    const { id } = JSON.parse(line);
-    void transport.send({ jsonrpc: "2.0", id, error: { code: -32_600, message: "Invalid request" } });
-  }
+  const message = JSON.parse(line);
+  if (message.jsonrpc === "2.0") transport.onmessage?.(message);
+  else
+    void transport.send({
+      jsonrpc: "2.0",
+      id: message.id,
+      error: { code: -32_600, message: "Invalid request" },
+    });
 }
 
 /** Never `structuredContent`: Claude Code and Codex would then hide the text from the model. */

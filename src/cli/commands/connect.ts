@@ -24,7 +24,11 @@ export function addConnect(program: Command): void {
         const project = await withHost((call) => call("project.find", where(options)));
         // Clients start their servers with little or no environment, so the command says everything.
         const args = [installed("bin/interlock.js"), "mcp", "--project", project.name, "--agent", client];
-        const server = { command: process.execPath, args, env: placeVariables() };
+        const server = {
+          command: process.env["INTERLOCK_FIRST_NODE"] ?? process.execPath,
+          args,
+          env: placeVariables(),
+        };
         const connection = (await clients()).connect(place(), client, project, server, { keepTools });
         report(options, connection, () => [
           ...describeGuard(connection),

@@ -1,8 +1,11 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { Failure } from "../../wire/result.ts";
 import { nameFromBytes, onDisk } from "./names.ts";
+
+/** Some file systems keep times no finer than this. */
+const COARSEST_CLOCK_MS = 2000;
 
 /**
  * Where an absolute path leads once links and `..` are resolved, whether or not anything is there.
@@ -14,6 +17,14 @@ export function realPath(path: string): string {
 
 export function statOf(path: string): Stats | undefined {
   return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+}
+
+/** Differs whenever a file or folder has changed. Nothing, if it changed so lately that it could again unnoticed. */
+export function stampOf(path: string): string | undefined {
+  const stats = attempt(() => statSync(onDisk(path)));
+  return stats && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS
+    ? `${stats.ino} ${stats.ctimeMs}`
+    : undefined;
 }
 
 function walk(path: string): string {

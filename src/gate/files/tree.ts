@@ -5,7 +5,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
 import { nameFromBytes } from "./names.ts";
 import { inFolder } from "./open.ts";
-import { statOf } from "./resolve.ts";
+import { stampOf, statOf } from "./resolve.ts";
 import type { Watching } from "./watching.ts";
 
 /**
@@ -47,8 +47,6 @@ interface Pass {
 
 const SLICE_MS = 10;
 const MOST_NOTED = 50_000;
-/** Some file systems keep times no finer than this. */
-const COARSEST_CLOCK_MS = 2000;
 
 /** Every name under a root, ignored folders included, kept current by watching. */
 export class Tree {
@@ -204,14 +202,6 @@ function entriesOf(folder: string): Dirent<string | Buffer>[] {
   const entries = readdirSync(folder, { withFileTypes: true });
   const garbled = entries.some(({ name }) => name.includes("\uFFFD"));
   return garbled ? readdirSync(folder, { withFileTypes: true, encoding: "buffer" }) : entries;
-}
-
-/** Nothing, if the folder changed so lately that a further change could leave the same stamp. */
-function stampOf(path: string): string | undefined {
-  const stats = statOf(path);
-  return stats && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS
-    ? `${stats.ino} ${stats.ctimeMs}`
-    : undefined;
 }
 
 /** Each closed watch puts an event in the kernel's queue, so the queue is drained as they go. */

@@ -1,13 +1,12 @@
 // What makes file system events trustworthy: knowing that all have arrived, and when some were lost.
 import {
-  closeSync,
   type FSWatcher,
   mkdirSync,
-  openSync,
   readFileSync,
+  renameSync,
   statfsSync,
-  unlinkSync,
   watch,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
@@ -29,6 +28,7 @@ export class Watching {
 
   constructor(folder: string) {
     mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "0"), "");
     this.#folder = folder;
     const linux = process.platform === "linux";
     this.#crowd = linux ? Number(readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8")) / 2 : 0;
@@ -61,13 +61,14 @@ export class Watching {
   /** Resolves once every change made before now has been reported, or counted as a loss. */
   async barrier(): Promise<void> {
     if (!this.#marker) return;
-    const name = String(++this.#markers);
+    const name = String(this.#markers + 1);
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const late = setTimeout(resolve, LIMITS.barrierMs, false);
     this.#awaited.set(name, () => resolve(true));
     try {
-      closeSync(openSync(join(this.#folder, name), "w"));
-      unlinkSync(join(this.#folder, name));
+      // Renaming one file costs far less than making one, and works on a full disk.
+      renameSync(join(this.#folder, String(this.#markers)), join(this.#folder, name));
+      this.#markers++;
     } catch {
       resolve(false);
     }

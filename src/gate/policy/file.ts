@@ -6,7 +6,7 @@ import { replaceFile } from "../../base/replace-file.ts";
 import { parsePolicy } from "../../policy/document.ts";
 import { type Policy, POLICY_VERSION, policyJsonSchema } from "../../policy/schema.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
-import { realPath } from "../files/resolve.ts";
+import { realPath, stampOf } from "../files/resolve.ts";
 import { textOf } from "../text/encoding.ts";
 
 const STARTER = Buffer.from(`# yaml-language-server: $schema=./policy.schema.json
@@ -14,9 +14,10 @@ const STARTER = Buffer.from(`# yaml-language-server: $schema=./policy.schema.jso
 version: ${POLICY_VERSION}
 `);
 
-/** policy.yaml. It is read for every call, and parsed again only when its bytes differ. */
+/** policy.yaml. It is looked at for every call, and parsed again only when its bytes differ. */
 export class PolicyFile {
   readonly path: string;
+  #stamp: string | undefined;
   #bytes: Buffer | undefined;
   #parsed: Policy | Error = new Error("not read yet");
   #secrets: string[] = [];
@@ -33,10 +34,12 @@ export class PolicyFile {
 
   /** Throws if the file is broken: no earlier version of it is ever used in its place. */
   current(): Policy {
-    const bytes = this.#read();
-    if (!this.#bytes?.equals(bytes)) {
+    const stamp = stampOf(this.path);
+    if (stamp === undefined || stamp !== this.#stamp) {
+      const bytes = this.#read();
+      if (!this.#bytes?.equals(bytes)) this.#parsed = this.#parse(bytes);
       this.#bytes = bytes;
-      this.#parsed = this.#parse(bytes);
+      this.#stamp = stamp;
     }
     if (this.#parsed instanceof Error) throw this.#parsed;
     return this.#parsed;

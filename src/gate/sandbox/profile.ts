@@ -31,7 +31,8 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
   const byPath = new Map(entries.map((entry) => [entry.path, entry]));
   const inner = Map.groupBy(entries, (entry) => enclosing(entry.path, byPath));
   const profile: Profile = { args: ["--proc", "/proc", "--dev", "/dev"], fds: [] };
-  const sealLast = ["/"];
+  // The kernel lets root's user id write /proc/sys with no capability, and that leads out of any sandbox.
+  const sealLast = process.getuid?.() === 0 ? ["/", "/proc"] : ["/"];
 
   function bind(option: string, { source, path }: Entry): string[] {
     profile.fds.push(openExactly(source ?? path, O_PATH));
