@@ -49,7 +49,7 @@ export function canBuild() {
 
 /**
  * Builds beside dist/ and renames each file into it, so that a command can start at any moment.
- * A chunk is named for its content, and a running process may yet load one from an earlier build.
+ * A running process may yet load a chunk that only an earlier build had.
  * @param {number} keepMs How long the files of earlier builds are kept.
  * @returns {void}
  */
