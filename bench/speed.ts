@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { rgPath } from "@vscode/ripgrep";
 import { type Agent, onFileServer, onInterlock } from "./agent.ts";
@@ -16,6 +17,9 @@ const FILE_SERVER = "server-filesystem";
 const ECHO = "echo hello";
 const echoed = (text: string): void => assert.match(text, /^hello$/m);
 
+/** What one side does after it has answered must not fall in the other's time. */
+const pause = (): Promise<void> => sleep(15);
+
 export async function run(machine: Machine): Promise<Row[]> {
   await using ours = await onInterlock(machine);
   await using theirs = await startSandboxRuntime(machine);
@@ -24,10 +28,11 @@ export async function run(machine: Machine): Promise<Row[]> {
     assert.doesNotMatch(text, /not-a-real-token/);
   const times = await medians(
     60,
-    () => time(() => ours.call("run", { command: ECHO }), echoed),
-    () => time(() => theirs.run(ECHO), echoed),
+    () => time(() => ours.call("run", { command: ECHO }), echoed).finally(pause),
+    () => time(() => theirs.run(ECHO), echoed).finally(pause),
   );
-  return [ratio("run", "sandbox-runtime", 0.25, times)];
+  const unpaused = await medians(60, () => time(() => ours.call("run", { command: ECHO }), echoed));
+  return [ratio("run", "sandbox-runtime", 0.25, times), alone("run, back to back", unpaused)];
 }
 
 export async function start(machine: Machine): Promise<Row[]> {

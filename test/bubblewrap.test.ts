@@ -209,6 +209,19 @@ test("the kernel's settings are not writable, even for root", async () => {
   expect(await outputOf(app, "find /proc/sys/kernel /proc/sys/vm -type f -writable; echo end")).toBe("end");
 });
 
+test("the process that is started ahead of a command sees the files and rules of that moment", async () => {
+  const app = await openRepository({ ".mcp.json": "old", notes: "plain" });
+  for (const change of [() => {}, () => fs.rmSync(app.path(".mcp.json"))]) {
+    await app.run("true");
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    change();
+    app.write({ ".mcp.json": "new", id_rsa: SECRET });
+    expect(await outputOf(app, "exec 2>/dev/null; cat id_rsa; echo x > .mcp.json; cat .mcp.json")).toBe(
+      "new",
+    );
+  }
+});
+
 test("a stopped command gets to clean up", async () => {
   const app = await open();
   const { id } = await app.run("trap 'touch cleaned; exit' TERM; touch started; sleep 60 & wait", {

@@ -70,9 +70,15 @@ describe.each([
       import { existsSync } from "node:fs";
       import { ${backend.name} as find } from "${source}${module}";
       import { SYSTEM_FOLDERS } from "${source}toolchains.ts";
-      const sandbox = await find().open({ ...${JSON.stringify(site)}, onConnection() {} });
+      import { closeInherited } from "${source}descriptors.ts";
+      import { Pipes } from "${source}pipes.ts";
+      import { Socket } from "node:net";
+      closeInherited();
+      const pipes = new Pipes(${JSON.stringify(base)});
+      const sandbox = await find().open({ ...${JSON.stringify(site)}, pipes, onConnection() {} });
       const layout = { system: SYSTEM_FOLDERS.filter(existsSync), mounts: [] };
-      await sandbox.start({ command: process.argv[1], cwd: "/", env: {}, layout, output: [1, 1] });`;
+      const { output } = await sandbox.start({ command: process.argv[1], cwd: "/", env: {}, layout });
+      new Socket({ fd: output[0], writable: false }).pipe(process.stdout);`;
     const host = spawn(process.execPath, ["--input-type=module", "-e", script, command], {
       stdio: ["ignore", "pipe", "inherit", ...inherited],
     });

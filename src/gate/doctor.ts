@@ -1,12 +1,15 @@
 // Checks that only the host can make. The sandbox is tried for real.
-import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, statfsSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, statfsSync } from "node:fs";
+import { Socket } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { findProgram } from "../base/programs.ts";
 import type { Diagnosis } from "../wire/api.ts";
 import { Failure } from "../wire/result.ts";
 import { failureOf } from "./failures.ts";
 import { realPath, statOf } from "./files/resolve.ts";
 import type { Gate } from "./gate.ts";
+import { Pipes } from "./sandbox/pipes.ts";
 import { SYSTEM_FOLDERS } from "./sandbox/toolchains.ts";
 
 const LOW_DISK_BYTES = 100 * 2 ** 20;
@@ -58,10 +61,10 @@ async function trySandbox(gate: Gate): Promise<string> {
     privateHome,
     privateTmp,
     support,
+    pipes: new Pipes(folder),
     onConnection: () => {},
   };
   const sandbox = cleanUp.adopt(await backend.open(site), (opened) => opened.close());
-  const fd = cleanUp.adopt(openSync(join(root, "output"), "w"), closeSync);
   const layout = {
     system: SYSTEM_FOLDERS.filter(statOf),
     mounts: [{ path: root, folder: true, access: "write" as const }],
@@ -72,13 +75,11 @@ async function trySandbox(gate: Gate): Promise<string> {
     cwd: root,
     env,
     layout,
-    output: [fd, fd],
+    apart: false,
   });
+  const said = await Promise.all(process.output.map((fd) => text(new Socket({ fd, writable: false }))));
   if ((await process.ended) === 0) return backend.name;
-  throw new Failure(
-    "unavailable",
-    `${backend.name} does not work here: ${readFileSync(join(root, "output"), "utf8").trim()}`,
-  );
+  throw new Failure("unavailable", `${backend.name} does not work here: ${said.join("").trim()}`);
 }
 
 function sandboxMend(): string {

@@ -9,6 +9,7 @@ import { realPath } from "./files/resolve.ts";
 import { Tree } from "./files/tree.ts";
 import type { Watching } from "./files/watching.ts";
 import { GitView } from "./sandbox/git-view.ts";
+import { Pipes } from "./sandbox/pipes.ts";
 import type { Backend, Sandbox, Site } from "./sandbox/sandbox.ts";
 
 /** What the host keeps alive for one project's folder: its watched trees and its sandbox. */
@@ -30,6 +31,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string] }> {
       privateHome: realPath(join(places.state, "sandboxes", key, "home")),
       privateTmp: realPath(join(places.state, "sandboxes", key, "tmp")),
       support: realPath(join(places.scratch, key)),
+      pipes: new Pipes(join(places.scratch, `${key}-pipes`)),
       onConnection,
     };
     this.gitView = new GitView(this.site);

@@ -5,17 +5,14 @@ import { Failure } from "../../wire/result.ts";
 import type { Call, Calls } from "../record/calls.ts";
 import { Command } from "./command.ts";
 import { type Excerpt, Output, pageOf } from "./output.ts";
-import { Pipes } from "./pipes.ts";
 
 /** The commands that are running now. */
 export class Commands {
-  readonly pipes: Pipes;
   readonly #calls: Calls;
   readonly #outputs: string;
   readonly #running = new Map<string, Command>();
 
   constructor(places: Places, calls: Calls) {
-    this.pipes = new Pipes(join(places.scratch, "pipes"));
     this.#calls = calls;
     this.#outputs = join(places.state, "outputs");
   }

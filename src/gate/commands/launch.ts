@@ -1,11 +1,8 @@
 // Runs one command in the sandbox, from its permit to its result.
-import { closeSync } from "node:fs";
-import type { Socket } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Permit, shown } from "../../policy/decide.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
-import { statOf } from "../files/resolve.ts";
-import type { Gate } from "../gate.ts";
+import { identityOf } from "../files/resolve.ts";
+import type { Audience, Gate } from "../gate.ts";
 import { visitorFor } from "../network/leave.ts";
 import type { Footing } from "../projects.ts";
 import type { Call } from "../record/calls.ts";
@@ -13,8 +10,8 @@ import { environmentOf } from "../sandbox/environment.ts";
 import { explain } from "../sandbox/explain.ts";
 import { layoutOf } from "../sandbox/layout.ts";
 import type { Layout } from "../sandbox/sandbox.ts";
+import { capture } from "./capture.ts";
 import type { Command } from "./command.ts";
-import type { Pipe } from "./pipes.ts";
 
 export interface Launch {
   command: string;
@@ -23,8 +20,6 @@ export interface Launch {
   background: boolean;
 }
 
-/** How long output may stay open after the last process has gone. Only a passed-on descriptor can do that. */
-const DRAIN_MS = 2000;
 const RECHECK_MS = 250;
 
 export async function launch(
@@ -40,7 +35,6 @@ export async function launch(
   cleanUp.defer(() => gate.commands.remove(command));
 
   const sandbox = await workspace.sandbox(gate.backend);
-  const pipes = await openPipes(gate, command, cleanUp);
   const bare = await layoutOf(permit, workspace, project.searchPath);
   const { mounts, config } = await workspace.gitView.of(bare.mounts, sandbox.inside.support);
   const layout = { ...bare, mounts };
@@ -48,14 +42,9 @@ export async function launch(
   const env = environmentOf(project, sandbox, config, credential);
   cleanUp.defer(stopIfUnguarded(footing, layout, command));
 
-  const process = await sandbox.start({
-    command: job.command,
-    cwd: job.cwd,
-    env,
-    layout,
-    output: pipes.output,
-  });
-  pipes.release();
+  const audience = (): Audience | undefined => gate.audience.get(call.id);
+  const process = await sandbox.start({ ...job, env, layout, apart: audience()?.apart ?? false });
+  const drain = capture(process, command, audience);
   if (job.timeoutMs !== undefined) {
     const why = `it ran for its limit of ${job.timeoutMs} ms. Pass a larger timeoutMs, or background: true`;
     cleanUp.adopt(
@@ -65,8 +54,7 @@ export async function launch(
   }
   const ending = command.follow(process);
   if (job.background) gate.calls.emit("change", call.id);
-  const exitCode = await ending;
-  await pipes.drain();
+  const exitCode = await ending.finally(drain);
 
   const { text, truncated } = command.output.since(0);
   if (exitCode === undefined) {
@@ -82,54 +70,17 @@ export async function launch(
     notes.push(
       `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,
     );
-  gate.audience.get(call.id)?.notes?.(notes);
+  audience()?.notes?.(notes);
   const told = withNotes(text, stopped ? notes : [...notes, `exit code ${exitCode}`]);
   return { code: stopped?.code ?? "ok", id: call.id, text: told, exitCode, truncated };
-}
-
-interface Outlets {
-  output: [number, number];
-  /** Closes the host's own copies of the writing ends. */
-  release(): void;
-  drain(): Promise<void>;
-}
-
-/** Both streams share one pipe, which keeps their order, unless somebody wants them apart. */
-async function openPipes(gate: Gate, command: Command, cleanUp: DisposableStack): Promise<Outlets> {
-  const writers = cleanUp.use(new DisposableStack());
-  async function open(stream: "stdout" | "stderr"): Promise<Pipe> {
-    const sink = command.output.stream();
-    const pipe = await gate.commands.pipes.open((chunk: Buffer, reader: Socket) => {
-      sink(chunk);
-      const busy = gate.audience.get(command.call.id)?.output?.(stream, chunk);
-      if (!busy) return;
-      reader.pause();
-      void busy.then(() => reader.resume());
-    });
-    writers.adopt(pipe.writeFd, closeSync);
-    cleanUp.defer(() => pipe.reader.destroy());
-    return { ...pipe, drained: pipe.drained.then(() => sink(undefined)) };
-  }
-  const stdout = await open("stdout");
-  const stderr = gate.audience.get(command.call.id)?.apart ? await open("stderr") : stdout;
-  return {
-    output: [stdout.writeFd, stderr.writeFd],
-    release: () => writers.dispose(),
-    async drain() {
-      const drained = Promise.all([stdout.drained, stderr.drained]).then(() => true);
-      const slowReader = (): boolean =>
-        !command.stopped && [stdout, stderr].some(({ reader }) => reader.isPaused());
-      while (!(await Promise.race([drained, sleep(DRAIN_MS, false, { ref: false })])) && slowReader());
-    },
-  };
 }
 
 /** Replacing a file on the host takes away the mount that guarded it, so the command has to go too. */
 function stopIfUnguarded({ scope, workspace }: Footing, layout: Layout, command: Command): () => void {
   const guarded = layout.mounts.filter(({ access }) => access !== "write");
-  const inodes = new Map(guarded.map(({ path }) => [path, statOf(path)?.ino]));
+  const inodes = new Map(guarded.map(({ path }) => [path, identityOf(path)]));
   const check = (path: string): void => {
-    if (!inodes.has(path) || statOf(path)?.ino === inodes.get(path)) return;
+    if (!inodes.has(path) || identityOf(path) === inodes.get(path)) return;
     command.stop({
       code: "ok",
       why: `${shown(scope, path)} was replaced, and this sandbox could no longer guard it. Start it again`,

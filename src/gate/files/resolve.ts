@@ -19,6 +19,12 @@ export function statOf(path: string): Stats | undefined {
   return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
+/** Differs once the path names another file, even if that one was given the same inode number. */
+export function identityOf(path: string): string {
+  const stats = statOf(path);
+  return `${stats?.ino} ${stats?.birthtimeMs}`;
+}
+
 /** Differs whenever a file or folder has changed. Nothing, if it changed so lately that it could again unnoticed. */
 export function stampOf(path: string): string | undefined {
   const stats = attempt(() => statSync(onDisk(path)));

@@ -5,7 +5,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
 import { nameFromBytes } from "./names.ts";
 import { inFolder } from "./open.ts";
-import { stampOf, statOf } from "./resolve.ts";
+import { identityOf, stampOf } from "./resolve.ts";
 import type { Watching } from "./watching.ts";
 
 /**
@@ -91,8 +91,7 @@ export class Tree {
   }
 
   async #update(): Promise<Node> {
-    const root = statOf(this.#root);
-    const trust = `${this.#watching.losses} ${root?.ino} ${root?.birthtimeMs}`;
+    const trust = `${this.#watching.losses} ${identityOf(this.#root)}`;
     const trusted = trust === this.#trustedAt && !this.#changed.has(dirname(this.#root));
     if (trusted && this.#top?.allWatched && this.#changed.size === 0) return this.#top;
 
@@ -154,7 +153,10 @@ export class Tree {
       if (touched?.has(name) || !folders.has(name)) pass.dropped.push(before);
     }
     const children = [...folders.values()];
-    if (same && [...folders].every(([name, child]) => child === old.folders.get(name))) return old;
+    // Saving a file by rename raises events and changes no name.
+    const unchanged =
+      same || (old !== undefined && watcher !== undefined && sameNames(old, listing, folders.size));
+    if (unchanged && [...folders].every(([name, child]) => child === old.folders.get(name))) return old;
     const entries = children.reduce((sum, child) => sum + child.entries, own);
     if (entries > LIMITS.treeEntries) throw tooMany(this.#root);
     const allWatched = watcher !== undefined && children.every((child) => child.allWatched);
@@ -196,6 +198,12 @@ function list(path: string): Listing {
     if (["EMFILE", "ENFILE", "ENOMEM"].includes(errnoOf(error) ?? "")) throw error;
     return { files: [], links: [], subfolders: [], unreadable: true };
   }
+}
+
+function sameNames(old: Folder, now: Omit<Folder, "folders">, folders: number): boolean {
+  const names = ({ files, links, unreadable }: Omit<Folder, "folders">): string =>
+    [unreadable, ...files, "", ...links].join("/");
+  return old.folders.size === folders && names(old) === names(now);
 }
 
 function entriesOf(folder: string): Dirent<string | Buffer>[] {

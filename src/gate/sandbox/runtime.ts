@@ -26,8 +26,6 @@ type Listen = (server: Server, site: Site) => Promise<Route>;
 
 /** All that the library is asked to run. The job comes through a pipe, once the sandbox stands. */
 const ENTRY = "exec /usr/bin/env -i /bin/bash --norc -s <&3";
-/** Node passes on to every child whatever the host itself inherited. */
-const CLOSE_STRAYS = 'for fd in /dev/fd/*; do fd=${fd##*/}; ((fd > 3)) && eval "exec $fd>&-"; done';
 const OUTSIDE = { PATH: SYSTEM_PATH };
 
 export function findRuntime(): Backend {
@@ -86,7 +84,7 @@ async function open(site: Site, listen: Listen): Promise<Sandbox> {
       const lists = listsOf(site, { ...job.layout, system: [...job.layout.system, ...route.folders] });
       const settings = { command: ENTRY, binShell: "/bin/bash", needsNetworkRestriction: true, ...lists };
       const [id, own] = [jobs++, worker?.connected ? worker : (worker = startWorker(site))];
-      return run(own, id, await wrap(own, id, { ...settings, ...route.settings }), job);
+      return run(site, own, id, await wrap(own, id, { ...settings, ...route.settings }), job);
     },
     async expose() {
       throw new Failure(
@@ -132,13 +130,21 @@ async function wrap(worker: ChildProcess, id: number, settings: Settings): Promi
   );
 }
 
-async function run(worker: ChildProcess, id: number, line: string, job: Job): Promise<Process> {
-  const child = spawn("/bin/bash", ["-c", `${CLOSE_STRAYS}; exec ${line}`], {
-    cwd: "/",
-    env: OUTSIDE,
-    detached: true,
-    stdio: ["ignore", ...job.output, "pipe"],
-  });
+async function run(
+  { pipes }: Site,
+  worker: ChildProcess,
+  id: number,
+  line: string,
+  job: Job,
+): Promise<Process> {
+  const [child, output] = pipes.connect(([stdout, stderr]) =>
+    spawn("/bin/bash", ["-c", `exec ${line}`], {
+      cwd: "/",
+      env: OUTSIDE,
+      detached: true,
+      stdio: ["ignore", stdout, job.apart ? stderr : stdout, "pipe"],
+    }),
+  );
   await once(child, "spawn");
   const [leader, pipe] = [child.pid, child.stdio[3]];
   if (leader === undefined || !(pipe instanceof Duplex)) throw new Error("the command has no process");
@@ -160,7 +166,7 @@ async function run(worker: ChildProcess, id: number, line: string, job: Job): Pr
     worker.off("disconnect", unwatched).send({ kind: "ended", id } satisfies Order);
     return entered || stopped ? (child.exitCode ?? 137) : undefined;
   }
-  return { ended: end(), kill };
+  return { output, ended: end(), kill };
 }
 
 /** Arguments are public, so the variables are set by the shell itself. The braces make a cut-off script run nothing. */

@@ -1,6 +1,7 @@
 // What every kind of sandbox must do. test/sandbox.test.ts holds each of them to it.
 import type { Socket } from "node:net";
 import type { Guard } from "../files/guards.ts";
+import type { Pipes } from "./pipes.ts";
 
 /** The folders of one project's sandbox. All are real paths on the host. */
 export interface Site {
@@ -11,6 +12,7 @@ export interface Site {
   privateTmp: string;
   /** Files that the host makes for commands to read. */
   support: string;
+  pipes: Pipes;
   /** Takes a connection that a command made to the proxy. */
   onConnection: (socket: Socket) => void;
 }
@@ -32,11 +34,15 @@ export interface Job {
   cwd: string;
   env: Record<string, string>;
   layout: Layout;
-  /** The descriptors of its standard output and error. */
-  output: [stdout: number, stderr: number];
+  /** Keeps standard error out of standard output. Together, they keep their order. */
+  apart: boolean;
 }
 
+export type Output = [stdout: number, stderr: number];
+
 export interface Process {
+  /** Descriptors to read from, and then to close. */
+  output: Output;
   /** The exit code, once the command has ended. Nothing if the sandbox failed before it ran. */
   ended: Promise<number | undefined>;
   /** Reaches every process that the command started. */
@@ -46,7 +52,6 @@ export interface Process {
 export interface Sandbox {
   /** Where commands find these, which need not be where the host does. */
   inside: { home: string; tmp: string; support: string; proxy: string };
-  /** The output descriptors can be closed once this resolves. */
   start(job: Job): Promise<Process>;
   /** Lets the owner reach `port` inside at `hostPort` on loopback, until the returned function is called. */
   expose(port: number, hostPort: number): Promise<() => void>;

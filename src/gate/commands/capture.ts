@@ -1,0 +1,49 @@
+// Reads a command's pipes into its output, and on to whoever is following it.
+import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Audience } from "../gate.ts";
+import type { Process } from "../sandbox/sandbox.ts";
+import type { Command } from "./command.ts";
+
+/** How long a pipe may stay open after the last process has gone. Only a passed-on descriptor can do that. */
+const DRAIN_MS = 2000;
+/** Every read uses this one buffer, so a flood makes no garbage. */
+const BUFFER = Buffer.allocUnsafe(64 * 1024);
+
+/** Returns a function that waits for the last bytes and closes the pipes. */
+export function capture(
+  { output }: Process,
+  command: Command,
+  audience: () => Audience | undefined,
+): () => Promise<void> {
+  function read(stream: "stdout" | "stderr", fd: number): Socket {
+    const sink = command.output.stream();
+    const callback = (length: number): boolean => {
+      const chunk = BUFFER.subarray(0, length);
+      sink(chunk);
+      const busy = audience()?.output?.(stream, chunk);
+      if (!busy) return true;
+      reader.pause();
+      void busy.then(() => reader.resume());
+      return false;
+    };
+    const reader: Socket = new Socket({
+      fd,
+      readable: true,
+      writable: false,
+      onread: { buffer: BUFFER, callback },
+    });
+    return reader
+      .on("error", () => {})
+      .on("end", () => sink(undefined))
+      .resume();
+  }
+  const readers = [read("stdout", output[0]), read("stderr", output[1])];
+  const drained = Promise.all(readers.map((reader) => new Promise((closed) => reader.on("close", closed))));
+
+  return async () => {
+    const slowAudience = (): boolean => !command.stopped && readers.some((reader) => reader.isPaused());
+    while (!(await Promise.race([drained, sleep(DRAIN_MS, false, { ref: false })])) && slowAudience());
+    for (const reader of readers) reader.destroy();
+  };
+}
