@@ -11,7 +11,8 @@ export function nameFromBytes(bytes: Buffer): string {
 /** A path as the file system wants it. */
 export function onDisk(path: string): string | Buffer {
   if (path.isWellFormed()) return path;
+  // Only high bytes are escaped, so no text can turn into a NUL or a slash here.
   const bytesOf = (char: string): Buffer =>
-    char.isWellFormed() ? Buffer.from(char) : Buffer.of(char.charCodeAt(0) - ESCAPE);
+    /^[\uDC80-\uDCFF]$/.test(char) ? Buffer.of(char.charCodeAt(0) - ESCAPE) : Buffer.from(char);
   return Buffer.concat(Array.from(path, bytesOf));
 }

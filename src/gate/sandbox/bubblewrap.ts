@@ -121,9 +121,9 @@ function optionsFor({ command, cwd, env, apart }: Job, mounts: string[]): string
     INTERLOCK_COMMAND: command,
   });
   const options = ["--json-status-fd", String(STATUS_FD), ...mounts, "--chdir", cwd];
-  return onDisk(
-    `${[...options, ...variables.flatMap((variable) => ["--setenv", ...variable])].join("\0")}\0`,
-  );
+  const all = [...options, ...variables.flatMap((variable) => ["--setenv", ...variable])];
+  if (all.some((option) => option.includes("\0"))) throw new Error("an option of the sandbox holds a NUL");
+  return onDisk(`${all.join("\0")}\0`);
 }
 
 /** Killing the first process of the PID namespace ends every other, however it has detached itself. */

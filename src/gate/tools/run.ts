@@ -13,7 +13,7 @@ const input = z.strictObject({
   command: z
     .string()
     .min(1)
-    .refine((text) => !text.includes("\0"), "holds a NUL"),
+    .refine((text) => !text.includes("\0") && text.isWellFormed(), "holds a NUL or half of a character"),
   cwd: pathInput.optional().describe("Default: the project. A cd does not last between calls."),
   timeoutMs: z
     .int()
