@@ -1,4 +1,5 @@
 // What only the bubblewrap sandbox promises. test/sandbox.test.ts has the rest.
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:net";
@@ -174,6 +175,83 @@ describe("mounts", () => {
     const { text } = await app.call("wait", { id });
     expect(text).toContain("server.key was replaced");
     expect(text).not.toContain(SECRET);
+  });
+
+  test.each([
+    ["replaced", "server.key"],
+    ["appeared", ".env.local"],
+  ])("a server that ignores SIGTERM never passes on a secret that %s a moment ago", async (what, name) => {
+    const app = await open({ "server.key": "old" });
+    const { id } = await app.run(
+      `trap '' TERM; touch started; while :; do echo "$(< ${name})"; done 2>/dev/null`,
+      { background: true },
+    );
+    await expect.poll(() => app.exists("started")).toBe(true);
+    app.write({ "../next": SECRET });
+    fs.renameSync(app.path("../next"), app.path(name));
+    await expect.poll(() => app.gate.commands.get(id ?? "")).toBeUndefined();
+    const { code, text } = await app.call("wait", { id });
+    expect([code, text.includes(what), text.includes(SECRET)]).toEqual(["conflict", true, false]);
+  });
+
+  test("a guarded link that a command removes or replaces is put back", async () => {
+    const app = await open({ "conf/dev": SECRET, "web/a": "", "shared/mcp.json": "old" });
+    fs.symlinkSync("../conf/dev", app.path("web/.env"));
+    fs.symlinkSync("shared/mcp.json", app.path(".mcp.json"));
+    for (const command of ["rm -rf web", "sed -i s/old/new/ .mcp.json"]) {
+      expect(await app.run(command)).toMatchObject({
+        code: "conflict",
+        text: expect.stringContaining("put back"),
+      });
+    }
+    expect((await app.run("mv web elsewhere")).exitCode).toBe(1);
+    expect([(await app.call("read", { path: "conf/dev" })).code, app.read(".mcp.json")]).toEqual([
+      "not_authorized",
+      "old",
+    ]);
+  });
+
+  test("keys that come and go in one command leave no placeholder, and stop no other", async () => {
+    const app = await open({ "t/a": "" });
+    const churn = app.run("for i in $(seq 100); do echo k > t/$i.key; sleep .01; rm -f t/$i.key; done");
+    for (let round = 0; round < 30; round++) expect((await app.run("sleep .02")).code).not.toBe("conflict");
+    await churn;
+    expect(fs.readdirSync(app.path("t"))).toEqual(["a"]);
+  });
+
+  test("a crowd of secrets or a runaway nest closes one folder, and commands go on", async () => {
+    const app = await open(
+      Object.fromEntries(Array.from({ length: 1600 }, (_, n) => [`a/cache/${n}.key`, SECRET])),
+    );
+    await app.run(`mkdir nest; cd nest; for i in $(seq 45); do mkdir ${"n".repeat(100)}; cd n*; done`);
+    const { text } = await app.run("cat a/cache/1.key; touch a/made");
+    execFileSync("rm", ["-rf", app.path("nest")]);
+    expect(text).toMatch(/nest\/n.* is closed[^]*a\/cache is closed/);
+    expect([text.includes(SECRET), app.exists("a/made")]).toEqual([false, true]);
+  });
+
+  test("the folder that core.hooksPath names is protected", async () => {
+    const app = await openRepository({ "tools/hooks/pre-push": "old" });
+    await app.run("true");
+    app.git("config", "core.hooksPath", "tools/hooks");
+    await app.run("echo new > tools/hooks/pre-push");
+    expect((await app.ask("write", { path: "tools/hooks/pre-push", content: "new" })).code).toBe("pending");
+    expect(app.read("tools/hooks/pre-push")).toBe("old");
+  });
+
+  test("a secret in a folder on PATH is hidden", async () => {
+    const app = await open();
+    writeFiles(app.home, { "bin/.env": SECRET, "bin/keys/id_rsa": SECRET, "bin/plain": "plain" });
+    await addProject(app.gate, { path: app.root, searchPath: `${app.home}/bin:/usr/bin:/bin`, proxy: {} });
+    expect(await outputOf(app, "cat ~/bin/.env ~/bin/keys/id_rsa ~/bin/plain; true")).toContain("plain");
+  });
+
+  test("half of a character in a command is refused", async () => {
+    const app = await open();
+    expect([(await app.run("touch ran\uDC00--dir\uDC00/x")).code, snapshot(app.root)]).toEqual([
+      "invalid_input",
+      {},
+    ]);
   });
 
   test("a toolchain on PATH under the home folder is visible and read-only, and its neighbours are not", async () => {

@@ -44,6 +44,14 @@ test("the owner can stop one command", async () => {
   expect((await result(id)).text).toContain("the owner stopped it");
 });
 
+test("revoking a grant stops the commands that ran under it", async () => {
+  const world = await createWorld();
+  const { run, result } = await world.agent();
+  const { id } = await run("sleep 600", { background: true });
+  await world.json("project", "revoke", "app", "write");
+  expect((await result(id)).text).toContain("revoked");
+});
+
 test("files go to the XDG folders, however long their path", async () => {
   const world = await createWorld({}, { add: false });
   const state = `${world.home}/${"deep/".repeat(30)}state`;

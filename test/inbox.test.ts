@@ -61,6 +61,19 @@ test.each(["watch", "up"])("%s shows each request and takes one key for each ans
   await expect.poll(inbox.exitCode).toBe(0);
 });
 
+test("a key that is held down approves one request", async () => {
+  const world = await createWorld();
+  const { call } = await world.agent({ wait: 0 });
+  for (const path of [".envrc", ".mcp.json"]) await call("write", { path, content: "" });
+  const inbox = terminal(world, "watch");
+  await inbox.sees("[y]");
+  const held = setInterval(() => inbox.type("y"), 20);
+  await inbox.sees("wants to write .mcp.json");
+  await new Promise((resolve) => setTimeout(resolve, 600));
+  clearInterval(held);
+  expect([world.exists(".envrc"), world.exists(".mcp.json")]).toEqual([true, false]);
+});
+
 test("an answer from elsewhere closes the card, and the inbox outlives a crash", async () => {
   const world = await createWorld();
   const { run } = await world.agent({ wait: 0 });

@@ -91,6 +91,18 @@ test.each([true, false])(
   },
 );
 
+test("a repeated call that joined a request is not run again after a crash", async () => {
+  const world = await askingWorld();
+  const command = `${COUNTED}; sleep 600`;
+  const { id } = await (await world.agent({ wait: 0 })).run(command);
+  const joined = (await world.agent()).run(command);
+  await world.json("approvals");
+  await world.json("approve", id);
+  await expect.poll(() => world.exists("count")).toBe(true);
+  await world.killHost();
+  expect([(await joined).code, await world.json("approvals")]).toEqual(["outcome_unknown", []]);
+});
+
 test("stopping the host hands a waiting caller its id", async () => {
   const world = await askingWorld();
   const agent = await world.agent();

@@ -76,7 +76,7 @@ describe.each([
       closeInherited();
       const pipes = new Pipes(${JSON.stringify(base)});
       const sandbox = await find().open({ ...${JSON.stringify(site)}, pipes, onConnection() {} });
-      const layout = { system: SYSTEM_FOLDERS.filter(existsSync), mounts: [] };
+      const layout = { system: SYSTEM_FOLDERS.filter(existsSync), mounts: [], links: [] };
       const { output } = await sandbox.start({ command: process.argv[1], cwd: "/", env: {}, layout });
       new Socket({ fd: output[0], writable: false }).pipe(process.stdout);`;
     const host = spawn(process.execPath, ["--input-type=module", "-e", script, command], {

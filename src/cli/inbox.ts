@@ -8,7 +8,8 @@ import { card, outcomeOf } from "./card.ts";
 import { complain, paint, print } from "./print.ts";
 
 const DIFF_LINES = 40;
-/** When a card is replaced from elsewhere, a key that was meant for the old one must not answer the new one. */
+/** A key that was meant for one card must not approve the next: one pressed twice, or as the card is answered elsewhere. */
+const DOUBLE_PRESS_MS = 250;
 const SETTLE_MS = 600;
 
 /** Resolves when the owner quits, the host stops, or `until` says that it is enough. */
@@ -58,13 +59,19 @@ export async function inbox(
     } else if (key === "n" || key === "r") {
       if (until(await call("request.deny", { id, note: key === "r" ? await readNote() : undefined }))) return;
     } else return;
+    deafUntil = Date.now() + DOUBLE_PRESS_MS;
     show();
   }
 
   function onKey(_text: string | undefined, { name, ctrl, meta }: Key): void {
     if (busy) return;
     if (name === "q" || (ctrl && (name === "c" || name === "d"))) return done.resolve();
-    if (!current || ctrl || meta || Date.now() < deafUntil) return;
+    if (!current || ctrl || meta) return;
+    if ((name === "y" || name === "a") && Date.now() < deafUntil) {
+      // A key that is held down goes on being ignored.
+      deafUntil = Math.max(deafUntil, Date.now() + DOUBLE_PRESS_MS);
+      return;
+    }
     busy = true;
     void answer(current, name)
       .catch((error: unknown) => {

@@ -108,7 +108,10 @@ function ask(
 ): Call {
   const digest = digestOf(made, input, staged);
   const same = gate.calls.open().find((open) => open.state === "asked" && open.digest === digest);
-  if (same) return same;
+  if (same) {
+    gate.calls.join(same.id, made.key);
+    return same;
+  }
   const question = { summary: plan.summary, cwd: footing.scope.root, ...staged.details?.() };
   openRequest(gate, footing, made, verdict, { question, input, digest });
   return made;

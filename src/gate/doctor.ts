@@ -68,6 +68,8 @@ async function trySandbox(gate: Gate): Promise<string> {
   const layout = {
     system: SYSTEM_FOLDERS.filter(statOf),
     mounts: [{ path: root, folder: true, access: "write" as const }],
+    links: [],
+    notes: [],
   };
   const env = { PATH: "/usr/bin:/bin", HIDDEN: gate.places.database };
   const process = await sandbox.start({

@@ -1,8 +1,7 @@
 // Git that the host itself runs. It only reads, and starts nothing that a repository configures.
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
 import { SYSTEM_PATH } from "../base/places.ts";
-import { findProgram } from "../base/programs.ts";
 import { nameFromBytes } from "./files/names.ts";
 
 const INERT = [
@@ -15,21 +14,16 @@ const GIT_MS = 20_000;
 
 /** Git's output, split at NUL bytes. Nothing if git is absent or fails, as it does outside a repository. */
 export async function git(cwd: string, home: string, args: string[]): Promise<string[] | undefined> {
-  const program = findProgram("git");
-  if (!program) return undefined;
-  const env = {
-    PATH: SYSTEM_PATH,
-    HOME: home,
-    XDG_CONFIG_HOME: process.env["XDG_CONFIG_HOME"],
-    GIT_ALLOW_PROTOCOL: "none",
-    GIT_NO_LAZY_FETCH: "1",
-    GIT_OPTIONAL_LOCKS: "0",
-    GIT_LITERAL_PATHSPECS: "1",
-  };
-  const options = { cwd, env, encoding: "latin1", timeout: GIT_MS, maxBuffer: 256 << 20 } as const;
+  const options = {
+    cwd,
+    env: environment(home),
+    encoding: "latin1",
+    timeout: GIT_MS,
+    maxBuffer: 256 << 20,
+  } as const;
   try {
     const { stdout } = await promisify(execFile)(
-      program,
+      "git",
       [...INERT.flatMap((each) => ["-c", each]), ...args],
       options,
     );
@@ -40,4 +34,22 @@ export async function git(cwd: string, home: string, args: string[]): Promise<st
   } catch {
     return undefined;
   }
+}
+
+/** A setting that holds a path, as git would use it. Reading config starts nothing. */
+export function gitSetting(cwd: string, home: string, key: string): string | undefined {
+  const options = { cwd, env: environment(home), encoding: "utf8", timeout: GIT_MS } as const;
+  return spawnSync("git", ["config", "-z", "--type=path", "--get", key], options).stdout?.split("\0")[0];
+}
+
+function environment(home: string): NodeJS.ProcessEnv {
+  return {
+    PATH: SYSTEM_PATH,
+    HOME: home,
+    XDG_CONFIG_HOME: process.env["XDG_CONFIG_HOME"],
+    GIT_ALLOW_PROTOCOL: "none",
+    GIT_NO_LAZY_FETCH: "1",
+    GIT_OPTIONAL_LOCKS: "0",
+    GIT_LITERAL_PATHSPECS: "1",
+  };
 }

@@ -9,6 +9,7 @@ import { Failure } from "../wire/result.ts";
 import { realPath, statOf } from "./files/resolve.ts";
 import type { Watching } from "./files/watching.ts";
 import type { PolicyFile } from "./policy/file.ts";
+import { hooksPathRule } from "./policy/hooks-path.ts";
 import type { Caller } from "./record/calls.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -58,13 +59,14 @@ export class Projects {
     const root = this.checkedRoot(project.path);
     const scopes = this.#scopes.get(policy) ?? new Map<string, Scope>();
     this.#scopes.set(policy, scopes);
-    const key = `${caller.project} ${caller.agent}`;
+    const hooks = hooksPathRule(project, root, this.#home);
+    const key = `${caller.project} ${caller.agent} ${hooks?.pattern}`;
     const scope =
       scopes.get(key) ??
       scopeOf(
         caller.project,
         project.grants,
-        rulesFor(policy, project, caller.agent),
+        [...rulesFor(policy, project, caller.agent), ...(hooks ? [hooks] : [])],
         this.#facts(root, project),
       );
     scopes.set(key, scope);

@@ -16,7 +16,7 @@ import type { Backend, Sandbox, Site } from "./sandbox/sandbox.ts";
 export class Workspace extends EventEmitter<{ entry: [path: string] }> {
   readonly site: Site;
   readonly gitView: GitView;
-  readonly #watching: Watching;
+  readonly watching: Watching;
   readonly #trees = new Map<string, Tree>();
   #sandbox: Promise<Sandbox> | undefined;
 
@@ -24,7 +24,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string] }> {
     super();
     this.setMaxListeners(0);
     const key = hash("sha256", root).slice(0, 16);
-    this.#watching = watching;
+    this.watching = watching;
     this.site = {
       root,
       home: realPath(places.home),
@@ -39,7 +39,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string] }> {
 
   /** The project's tree, or that of a folder which a rule names. */
   tree(root: string = this.site.root): Tree {
-    const tree = this.#trees.get(root) ?? new Tree(root, this.#watching, (path) => this.emit("entry", path));
+    const tree = this.#trees.get(root) ?? new Tree(root, this.watching, (path) => this.emit("entry", path));
     this.#trees.set(root, tree);
     return tree;
   }

@@ -14,6 +14,14 @@ function rules(effect: Rule["effect"], reason: string, patterns: Record<string, 
   return Object.entries(patterns).map(([pattern, except]) => ({ effect, pattern, except, reason }));
 }
 
+const GIT_RUNS = "git runs what its hooks and config name";
+export const GIT_HOOKS_RULE: Rule = {
+  effect: "ask",
+  pattern: "write(**/.git/**/hooks/)",
+  except: ["**/.git/**/refs/"],
+  reason: GIT_RUNS,
+};
+
 export const BUILT_IN_RULES: readonly Rule[] = [
   ...rules("deny", "env files hold secrets", {
     "read(.env)": [...PYTHON_ENVIRONMENT, ...PACKAGES],
@@ -44,9 +52,9 @@ export const BUILT_IN_RULES: readonly Rule[] = [
     "read(.git-credentials)": PACKAGES,
     "read(.pypirc)": PACKAGES,
   }),
-  ...rules("ask", "git runs what its hooks and config name", {
+  GIT_HOOKS_RULE,
+  ...rules("ask", GIT_RUNS, {
     "write(.git)": [".git/"],
-    "write(**/.git/**/hooks/)": ["**/.git/**/refs/"],
     "write(**/.git/**/config)": ["**/.git/**/refs/"],
     "write(**/.git/**/config.worktree)": [],
     "write(**/.git/**/commondir)": [],

@@ -51,3 +51,12 @@ export function withNotes(output: string, notes: readonly string[]): string {
   const separator = notes.length === 0 || output === "" || output.endsWith("\n") ? "" : "\n";
   return output + separator + notes.map((note) => `[${note}]`).join("\n");
 }
+
+/** For work whose failure only means that there is nothing to have. */
+export function tried<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

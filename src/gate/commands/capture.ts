@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Audience } from "../gate.ts";
 import type { Process } from "../sandbox/sandbox.ts";
 import type { Command } from "./command.ts";
+import type { Guarding } from "./guarding.ts";
 
 /** How long a pipe may stay open after the last process has gone. Only a passed-on descriptor can do that. */
 const DRAIN_MS = 2000;
@@ -14,17 +15,23 @@ const BUFFER = Buffer.allocUnsafe(64 * 1024);
 export function capture(
   { output }: Process,
   command: Command,
+  guarding: Guarding,
   audience: () => Audience | undefined,
 ): () => Promise<void> {
   function read(stream: "stdout" | "stderr", fd: number): Socket {
     const sink = command.output.stream();
+    const pass = (chunk: Buffer): Promise<void> | undefined => {
+      if (!guarding.intact()) return undefined;
+      sink(chunk);
+      return audience()?.output?.(stream, chunk);
+    };
+    const passLater = (copy: Buffer): Promise<void> => guarding.caughtUp().then(() => pass(copy));
     const callback = (length: number): boolean => {
       const chunk = BUFFER.subarray(0, length);
-      sink(chunk);
-      const busy = audience()?.output?.(stream, chunk);
+      const busy = command.background ? passLater(Buffer.from(chunk)) : pass(chunk);
       if (!busy) return true;
       reader.pause();
-      void busy.then(() => reader.resume());
+      void busy.finally(() => reader.resume());
       return false;
     };
     const reader: Socket = new Socket({

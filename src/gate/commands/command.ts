@@ -6,8 +6,10 @@ import type { Output } from "./output.ts";
 const GRACE_MS = 1000;
 
 export interface Stop {
-  code: "ok" | "timed_out";
+  code: "ok" | "timed_out" | "conflict";
   why: string;
+  /** With no time to clean up. It counts even if the command has just ended. */
+  atOnce?: boolean;
 }
 
 /** A command from the moment that it is recorded as started until its last process has gone. */
@@ -60,6 +62,10 @@ export class Command {
   }
 
   stop(stop: Stop): void {
+    if (stop.atOnce) {
+      if (!this.stopped?.atOnce) this.stopped = stop;
+      return this.over.aborted ? undefined : this.#process?.kill("SIGKILL");
+    }
     if (this.over.aborted || this.stopped) return;
     this.stopped = stop;
     this.#process?.kill("SIGTERM");

@@ -1,7 +1,7 @@
 // Runs one command in the sandbox, from its permit to its result.
-import { type Permit, shown } from "../../policy/decide.ts";
+import type { Permit } from "../../policy/decide.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
-import { identityOf } from "../files/resolve.ts";
+import { statOf } from "../files/resolve.ts";
 import type { Audience, Gate } from "../gate.ts";
 import { visitorFor } from "../network/leave.ts";
 import type { Footing } from "../projects.ts";
@@ -9,9 +9,8 @@ import type { Call } from "../record/calls.ts";
 import { environmentOf } from "../sandbox/environment.ts";
 import { explain } from "../sandbox/explain.ts";
 import { layoutOf } from "../sandbox/layout.ts";
-import type { Layout } from "../sandbox/sandbox.ts";
 import { capture } from "./capture.ts";
-import type { Command } from "./command.ts";
+import { guard } from "./guarding.ts";
 
 export interface Launch {
   command: string;
@@ -19,8 +18,6 @@ export interface Launch {
   timeoutMs: number | undefined;
   background: boolean;
 }
-
-const RECHECK_MS = 250;
 
 export async function launch(
   gate: Gate,
@@ -37,14 +34,16 @@ export async function launch(
   const sandbox = await workspace.sandbox(gate.backend);
   const bare = await layoutOf(permit, workspace, project.searchPath);
   const { mounts, config } = await workspace.gitView.of(bare.mounts, sandbox.inside.support);
-  const layout = { ...bare, mounts };
+  const layout = { ...bare, mounts: mounts.filter(({ path }) => statOf(path)) };
   const credential = gate.proxy.admit(visitorFor(gate, command, job.cwd), command.over);
   const env = environmentOf(project, sandbox, config, credential);
-  cleanUp.defer(stopIfUnguarded(footing, layout, command));
+  const guarding = cleanUp.use(
+    guard(footing, layout, command, () => gate.commands.all(call.project).length === 1),
+  );
 
   const audience = (): Audience | undefined => gate.audience.get(call.id);
   const process = await sandbox.start({ ...job, env, layout, apart: audience()?.apart ?? false });
-  const drain = capture(process, command, audience);
+  const drain = capture(process, command, guarding, audience);
   if (job.timeoutMs !== undefined) {
     const why = `it ran for its limit of ${job.timeoutMs} ms. Pass a larger timeoutMs, or background: true`;
     cleanUp.adopt(
@@ -56,6 +55,7 @@ export async function launch(
   if (job.background) gate.calls.emit("change", call.id);
   const exitCode = await ending.finally(drain);
 
+  guarding.intact();
   const { text, truncated } = command.output.since(0);
   if (exitCode === undefined) {
     throw new Failure(
@@ -64,7 +64,7 @@ export async function launch(
     );
   }
   const causes = explain({ scope: permit.scope, layout, cwd: job.cwd, output: text, failed: exitCode !== 0 });
-  const notes = [...command.notes, ...causes].map((note) => `Sandbox: ${note}`);
+  const notes = [...layout.notes, ...command.notes, ...causes].map((note) => `Sandbox: ${note}`);
   const { stopped } = command;
   if (stopped)
     notes.push(
@@ -73,24 +73,4 @@ export async function launch(
   audience()?.notes?.(notes);
   const told = withNotes(text, stopped ? notes : [...notes, `exit code ${exitCode}`]);
   return { code: stopped?.code ?? "ok", id: call.id, text: told, exitCode, truncated };
-}
-
-/** Replacing a file on the host takes away the mount that guarded it, so the command has to go too. */
-function stopIfUnguarded({ scope, workspace }: Footing, layout: Layout, command: Command): () => void {
-  const guarded = layout.mounts.filter(({ access }) => access !== "write");
-  const inodes = new Map(guarded.map(({ path }) => [path, identityOf(path)]));
-  const check = (path: string): void => {
-    if (!inodes.has(path) || identityOf(path) === inodes.get(path)) return;
-    command.stop({
-      code: "ok",
-      why: `${shown(scope, path)} was replaced, and this sandbox could no longer guard it. Start it again`,
-    });
-  };
-  workspace.on("entry", check);
-  // Events can be lost, and some places are not watched at all.
-  const timer = setInterval(() => inodes.keys().forEach(check), RECHECK_MS);
-  return () => {
-    workspace.off("entry", check);
-    clearInterval(timer);
-  };
 }

@@ -3,6 +3,7 @@ import { decide } from "../../policy/decide.ts";
 import { inRepositorySettings, nameInRepository } from "../../policy/git-paths.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
+import { tried } from "../../wire/result.ts";
 import { realPath, statOf } from "./resolve.ts";
 import type { Folder } from "./tree.ts";
 
@@ -60,13 +61,14 @@ export function aliasesOf(scope: Scope, top: Folder, path: string): string[] {
 }
 
 function guardedLinks(scope: Scope, path: string, folder: Folder): { link: string; target: string }[] {
-  return survey(scope, path, folder).links.flatMap((link) => {
-    try {
-      return [{ link, target: realPath(link) }];
-    } catch {
-      return [];
-    }
-  });
+  return linksOf(scope, path, folder).flatMap(
+    (link) => tried(() => ({ link, target: realPath(link) })) ?? [],
+  );
+}
+
+/** The links whose own names a rule restricts. */
+export function linksOf(scope: Scope, path: string, folder: Folder): string[] {
+  return survey(scope, path, folder).links;
 }
 
 function survey(scope: Scope, path: string, folder: Folder): Survey {

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
-import { Failure } from "../../wire/result.ts";
+import { Failure, tried } from "../../wire/result.ts";
 import { nameFromBytes, onDisk } from "./names.ts";
 
 /** Some file systems keep times no finer than this. */
@@ -12,11 +12,11 @@ const COARSEST_CLOCK_MS = 2000;
  * It fails only on a loop, so that a refusal never tells what exists outside the project.
  */
 export function realPath(path: string): string {
-  return attempt(() => nameFromBytes(realpathSync.native(onDisk(path), "buffer"))) ?? walk(path);
+  return tried(() => nameFromBytes(realpathSync.native(onDisk(path), "buffer"))) ?? walk(path);
 }
 
 export function statOf(path: string): Stats | undefined {
-  return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+  return tried(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 /** Differs once the path names another file, even if that one was given the same inode number. */
@@ -27,7 +27,7 @@ export function identityOf(path: string): string {
 
 /** Differs whenever a file or folder has changed. Nothing, if it changed so lately that it could again unnoticed. */
 export function stampOf(path: string): string | undefined {
-  const stats = attempt(() => statSync(onDisk(path)));
+  const stats = tried(() => statSync(onDisk(path)));
   return stats && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS
     ? `${stats.ino} ${stats.ctimeMs}`
     : undefined;
@@ -39,7 +39,7 @@ function walk(path: string): string {
   let hops = 0;
   for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
     const next = name === ".." ? dirname(reached) : join(reached, storedName(reached, name));
-    const target = statOf(next)?.isSymbolicLink() ? attempt(() => readlinkSync(onDisk(next))) : undefined;
+    const target = statOf(next)?.isSymbolicLink() ? tried(() => readlinkSync(onDisk(next))) : undefined;
     if (target === undefined) {
       reached = next;
       continue;
@@ -57,13 +57,5 @@ function walk(path: string): string {
 function storedName(folder: string, name: string): string {
   if (/^[ -~]*$/.test(name) || statOf(join(folder, name))) return name;
   const composed = name.normalize();
-  return attempt(() => readdirSync(folder))?.find((entry) => entry.normalize() === composed) ?? name;
-}
-
-function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
+  return tried(() => readdirSync(folder))?.find((entry) => entry.normalize() === composed) ?? name;
 }

@@ -55,7 +55,14 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
   const linked = (known ? [] : gitFolders).map(
     (folder) => `Its .git points to ${folder}, so agents can read that repository.`,
   );
-  return { ...viewProject(policy, name), warnings: [...linked, ...(await historyWarnings(gate, name))] };
+  return {
+    ...viewProject(policy, name),
+    warnings: [
+      ...linked,
+      ...(await enclosingWarnings(path, gate.places.home)),
+      ...(await historyWarnings(gate, name)),
+    ],
+  };
 }
 
 export async function removeProject(gate: Gate, name: string): Promise<ProjectView> {
@@ -67,14 +74,17 @@ export async function removeProject(gate: Gate, name: string): Promise<ProjectVi
   return view;
 }
 
-export function setGrants(gate: Gate, { project: name, grants, held }: Params<"project.grant">): ProjectView {
+export async function setGrants(
+  gate: Gate,
+  { project: name, grants, held }: Params<"project.grant">,
+): Promise<ProjectView> {
   const before = projectIn(gate.policy.current(), name).grants;
   const after = ordered(held ? [...before, ...grants] : before.filter((each) => !grants.includes(each)));
   const summary = `project ${held ? "grant" : "revoke"} ${grants.join(", ")}`;
-  return viewProject(
-    changePolicy(gate, name, summary, (edit) => edit.set(["projects", name, "grants"], after)),
-    name,
-  );
+  const policy = changePolicy(gate, name, summary, (edit) => edit.set(["projects", name, "grants"], after));
+  if (after.length < before.length)
+    await gate.commands.stopAll("the owner revoked a grant that it ran under", name);
+  return viewProject(policy, name);
 }
 
 export function setVariables(gate: Gate, name: string, set: Project["env"], unset: string[]): ProjectView {
@@ -103,6 +113,15 @@ function tidySearchPath(searchPath: string, root: string): string {
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
   const real = folders.map((folder) => (isWithin(root, folder) ? folder : realPath(folder)));
   return [...new Set(real)].join(delimiter);
+}
+
+async function enclosingWarnings(root: string, home: string): Promise<string[]> {
+  if (statOf(`${root}/.git`)) return [];
+  const tops = (await git(root, home, ["rev-parse", "--show-toplevel"])) ?? [];
+  return tops.map(
+    (top) =>
+      `Its repository starts at ${top.trimEnd()}, outside the project, so git will not work in the sandbox.`,
+  );
 }
 
 async function gitFoldersOf(root: string, home: string): Promise<string[]> {

@@ -56,7 +56,12 @@ export async function addRule(gate: Gate, params: Params<"rule.add">): Promise<R
   const history = await Promise.all(
     names.map((name) => historyWarnings(gate, name, params.agent, view.pattern).catch(() => [])),
   );
-  return { ...view, warnings: [...overruled, ...history.flat()] };
+  const narrows = view.effect !== "allow" && /^(read|write)\(/.test(view.pattern);
+  const running = (narrows ? gate.commands.all(params.project) : []).map(
+    ({ call }) =>
+      `A running command keeps the files that it started with. To end it: interlock stop ${call.id}`,
+  );
+  return { ...view, warnings: [...overruled, ...running, ...history.flat()] };
 }
 
 /** `rule` is an id or a pattern. A built-in rule is removed from one project. */

@@ -18,7 +18,7 @@ export interface Call extends Caller {
   id: string;
   tool: string;
   /** The sender's name for this call. Sending it again collects the first one's result. */
-  key?: string | null | undefined;
+  key?: string | undefined;
 }
 
 export interface CallRecord extends Call {
@@ -98,6 +98,12 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
     this.emit("asked", call.id);
   }
 
+  /** Makes `key` one more name of a call. */
+  join(id: string, key: string | undefined): void {
+    if (key !== undefined)
+      this.#database.durably(() => this.#database.run("INSERT OR IGNORE INTO keys VALUES (?, ?)", key, id));
+  }
+
   /** The first answer wins. A `refusal` also finishes the call. Returns whether this answer counted. */
   answer(call: Call, answer: NonNullable<RequestView["answer"]>, refusal?: Result, note?: string): boolean {
     return this.#step(call.id, true, () => {
@@ -139,7 +145,12 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
   }
 
   withKey({ project, agent }: Caller, key: string): CallRecord | undefined {
-    return this.#select("key = ? AND project = ? AND agent = ?", key, project, agent)[0];
+    return this.#select(
+      "id IN (SELECT call FROM keys WHERE key = ?) AND project = ? AND agent = ?",
+      key,
+      project,
+      agent,
+    )[0];
   }
 
   /** Calls that have not finished, newest first. */
@@ -173,7 +184,10 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
 
   prune(): void {
     const sql = "DELETE FROM calls WHERE state = 'finished' AND coalesce(expires_at, made_at) < ?";
-    this.#database.quickly(() => this.#database.run(sql, Date.now() - LIMITS.callsKeptMs));
+    this.#database.quickly(() => {
+      this.#database.run(sql, Date.now() - LIMITS.callsKeptMs);
+      this.#database.run("DELETE FROM keys WHERE call NOT IN (SELECT id FROM calls)");
+    });
   }
 
   #step<T>(id: string, durable: boolean, work: () => T): T {
@@ -183,9 +197,9 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
   }
 
   #insert({ id, key, project, agent, tool }: Call, state: CallRecord["state"]): void {
-    const sql =
-      "INSERT INTO calls (id, key, project, agent, tool, state, made_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    this.#database.run(sql, id, key ?? null, project, agent, tool, state, Date.now());
+    const sql = "INSERT INTO calls (id, project, agent, tool, state, made_at) VALUES (?, ?, ?, ?, ?, ?)";
+    this.#database.run(sql, id, project, agent, tool, state, Date.now());
+    this.join(id, key);
   }
 
   #conclude(call: Call, result: Result): void {
@@ -208,7 +222,7 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
 
   #select(where: string, ...values: string[]): CallRecord[] {
     const columns =
-      "id, key, project, agent, tool, state, made_at AS madeAt, expires_at AS expiresAt, question, input, digest, answer, result";
+      "id, project, agent, tool, state, made_at AS madeAt, expires_at AS expiresAt, question, input, digest, answer, result";
     return this.#database.all<Row>(`SELECT ${columns} FROM calls WHERE ${where}`, ...values).map((row) => ({
       ...row,
       question: JSON.parse(row.question ?? "null"),

@@ -2,7 +2,6 @@
 export const MIGRATIONS = [
   `CREATE TABLE calls (
      id TEXT PRIMARY KEY,
-     key TEXT,
      project TEXT NOT NULL,
      agent TEXT NOT NULL,
      tool TEXT NOT NULL,
@@ -15,8 +14,13 @@ export const MIGRATIONS = [
      answer TEXT,
      result TEXT
    ) STRICT;
-   CREATE INDEX calls_by_key ON calls (key) WHERE key IS NOT NULL;
    CREATE INDEX open_calls ON calls (state) WHERE state != 'finished';
+
+   CREATE TABLE keys (
+     key TEXT NOT NULL,
+     call TEXT NOT NULL,
+     PRIMARY KEY (key, call)
+   ) STRICT, WITHOUT ROWID;
 
    CREATE TABLE journal (
      call TEXT NOT NULL,

@@ -3,7 +3,8 @@ import { basename, resolve } from "node:path";
 import { decide, shown } from "../../policy/decide.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
-import type { Layout, Mount } from "./sandbox.ts";
+import { mountOf } from "./layout.ts";
+import type { Layout } from "./sandbox.ts";
 
 export interface Aftermath {
   scope: Scope;
@@ -48,12 +49,21 @@ export function explain(aftermath: Aftermath): string[] {
 
 function readOnly({ scope, layout, cwd }: Aftermath, line: string): string[] {
   const guarded = pathsIn(line, cwd).flatMap((path) => {
-    const mount = mountOf(layout, path);
+    const mount = mountOf(layout.mounts, path);
     return mount && mount.access !== "write" ? [{ path, mount }] : [];
   });
   // Every word of the line is tried as a path, so the most specific mount is the likeliest cause.
   const [found] = guarded.toSorted((a, b) => b.mount.path.length - a.mount.path.length);
   if (!found) {
+    const [held] = pathsIn(line, cwd).flatMap((path) =>
+      layout.mounts.filter(
+        (mount) => path !== scope.root && isWithin(scope.root, path) && isWithin(path, mount.path),
+      ),
+    );
+    if (held)
+      return [
+        `A folder above ${shown(scope, held.path)} cannot be moved or removed, because that is guarded. Move the other files one by one.`,
+      ];
     if (!/read-only|EROFS/i.test(line)) return [];
     return [
       `Only the project, $HOME and $TMPDIR are writable. For another place, the owner can run: interlock rule add allow 'write(PATH)' --project ${scope.project}`,
@@ -82,7 +92,7 @@ function unreadable({ scope, layout }: Aftermath, line: string): string[] {
 /** It says the same whether or not the path exists, so that it tells nothing about the machine. */
 function unseen({ scope, layout, cwd }: Aftermath, line: string): string[] {
   const visible = (path: string): boolean =>
-    mountOf(layout, path) !== undefined ||
+    mountOf(layout.mounts, path) !== undefined ||
     [...layout.system, "/proc", "/dev"].some((folder) => isWithin(folder, path));
   const outside = pathsIn(line, cwd).find((path) => !visible(path));
   if (outside === undefined) return [];
@@ -93,10 +103,4 @@ function unseen({ scope, layout, cwd }: Aftermath, line: string): string[] {
 
 function pathsIn(line: string, cwd: string): string[] {
   return (line.match(/[^\s'"‘’`:,()]+/g) ?? []).slice(0, 50).map((word) => resolve(cwd, word));
-}
-
-function mountOf({ mounts }: Layout, path: string): Mount | undefined {
-  return mounts
-    .filter((mount) => isWithin(mount.path, path))
-    .toSorted((a, b) => b.path.length - a.path.length)[0];
 }

@@ -1,15 +1,15 @@
 // Turns a permit into what its command can see.
 import { readdirSync } from "node:fs";
-import { LIMITS } from "../../base/limits.ts";
-import type { Permit } from "../../policy/decide.ts";
+import { delimiter, dirname } from "node:path";
+import { type Permit, shown } from "../../policy/decide.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { compileRule } from "../../policy/rule.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { Failure } from "../../wire/result.ts";
-import { accessTo, type Guard, guardsOf } from "../files/guards.ts";
+import { accessTo, type Guard, guardsOf, linksOf } from "../files/guards.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Workspace } from "../workspace.ts";
-import type { Layout } from "./sandbox.ts";
+import { thinOut } from "./crowding.ts";
+import type { Layout, Mount } from "./sandbox.ts";
 import { SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
 
 export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPath: string): Promise<Layout> {
@@ -20,12 +20,15 @@ export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPa
     return [{ path, folder, access: accessTo(within, path, false) }];
   };
 
-  // System folders are readable unless a rule names them, so only the places named are surveyed.
+  // System folders are readable unless a rule names them, so only those places, and the owner's own PATH, are surveyed.
   const machine = machineScope(scope);
   const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchainsOf(searchPath, scope.root, scope.home)];
   const system = folders.filter((path) => accessTo(machine, path, true) !== "hidden");
   const inSystem = (path: string): boolean => system.some((folder) => isWithin(folder, path));
-  const closed = [...namedBy(scope, "limit"), ...scope.sealed].filter(inSystem);
+  const ownScripts = searchPath
+    .split(delimiter)
+    .filter((folder) => !SYSTEM_FOLDERS.some((top) => isWithin(top, folder)));
+  const closed = [...namedBy(scope, "limit"), ...scope.sealed, ...ownScripts].filter(inSystem);
   const opened = [...namedBy(scope, "allow"), ...scope.gitFolders];
 
   const others = await Promise.all([
@@ -38,14 +41,24 @@ export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPa
     }),
   ]);
   const outside = [...rootsSecrets(), ...others.flat()].filter((guard) => !isWithin(scope.root, guard.path));
-  const mounts = [...outside, ...(await survey(scope, scope.root))];
-  if (mounts.length > LIMITS.guardedPaths) {
-    throw new Failure(
-      "too_large",
-      `The rules single out ${mounts.length} paths, and a sandbox can guard ${LIMITS.guardedPaths}.\nThe owner can deny whole folders in place of the files in them.`,
-    );
-  }
-  return { system, mounts: [...new Map(mounts.map((mount) => [mount.path, mount])).values()] };
+  const top = await workspace.tree().fresh();
+  const all = new Map([...outside, ...guardsOf(scope, scope.root, top)].map((guard) => [guard.path, guard]));
+  const { guards: mounts, closed: crowded } = thinOut(scope.root, [...all.values()]);
+  const links = linksOf(scope, scope.root, top).filter(
+    (link) => mountOf(mounts, dirname(link))?.access === "write",
+  );
+  const notes = crowded.map(
+    (path) =>
+      `${shown(scope, path).slice(0, 200)} is closed to commands: it nests too deeply, or holds too many guarded files. The owner can clear it out.`,
+  );
+  return { system, mounts, links, notes };
+}
+
+/** The mount that decides what can be done to a path. */
+export function mountOf(mounts: readonly Mount[], path: string): Mount | undefined {
+  return mounts
+    .filter((mount) => isWithin(mount.path, path))
+    .toSorted((a, b) => b.path.length - a.path.length)[0];
 }
 
 function namedBy({ rules }: Scope, purpose: "allow" | "limit"): string[] {

@@ -30,6 +30,7 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
   const entries = entriesOf(site, layout);
   const byPath = new Map(entries.map((entry) => [entry.path, entry]));
   const inner = Map.groupBy(entries, (entry) => enclosing(entry.path, byPath));
+  const links = Map.groupBy(layout.links, (link) => enclosing(link, byPath));
   const profile: Profile = { args: ["--proc", "/proc", "--dev", "/dev"], fds: [] };
   // The kernel lets root's user id write /proc/sys with no capability, and that leads out of any sandbox.
   const sealLast = process.getuid?.() === 0 ? ["/", "/proc"] : ["/"];
@@ -56,7 +57,9 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
     if (entry.source) for (const each of within) makeMountPoint(entry.source, entry.path, each);
     // A folder that is a mount point anywhere in the sandbox cannot be renamed. These mounts are
     // then covered over, so that files still move across them as on one file system.
-    const pins = pinsOf(path, within).flatMap((pin) => ["--tmpfs", pin]);
+    const pins = pinsOf(path, [...within.map((each) => each.path), ...(links.get(entry) ?? [])]).flatMap(
+      (pin) => ["--tmpfs", pin],
+    );
     return [...(pins.length > 0 ? bind("--ro-bind-fd", entry) : []), ...pins, ...bind("--bind-fd", entry)];
   }
 
@@ -92,9 +95,9 @@ function enclosing(path: string, byPath: Map<string, Entry>): Entry | undefined 
 }
 
 /** Innermost first, since each pin covers what is under it. */
-function pinsOf(top: string, within: readonly Entry[]): string[] {
+function pinsOf(top: string, within: readonly string[]): string[] {
   const pins = new Set<string>();
-  for (const { path } of within) {
+  for (const path of within) {
     for (let folder = dirname(path); folder !== top; folder = dirname(folder)) pins.add(folder);
   }
   return [...pins].toSorted((a, b) => b.length - a.length);

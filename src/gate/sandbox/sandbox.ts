@@ -27,6 +27,10 @@ export interface Layout {
   /** Read-only, and out of any agent's reach: system folders and toolchains. */
   system: string[];
   mounts: Mount[];
+  /** Guarded links in writable folders. The folders above them must stay where they are. */
+  links: string[];
+  /** What the agent should know about it. */
+  notes: string[];
 }
 
 export interface Job {

@@ -1,0 +1,28 @@
+import { join, resolve } from "node:path";
+import { GIT_HOOKS_RULE } from "../../policy/built-in.ts";
+import { escapePath, isWithin } from "../../policy/path-pattern.ts";
+import type { Rule } from "../../policy/rule.ts";
+import type { Project } from "../../policy/schema.ts";
+import { realPath, statOf } from "../files/resolve.ts";
+import { gitSetting } from "../git.ts";
+
+const known = new Map<string, { stamp: string; rule: Rule | undefined }>();
+
+/** The built-in rule on git's hooks, for the folder that `core.hooksPath` moves them to. */
+export function hooksPathRule(
+  { gitFolders, removedRules }: Project,
+  root: string,
+  home: string,
+): Rule | undefined {
+  if (removedRules.includes(GIT_HOOKS_RULE.pattern)) return undefined;
+  const config = statOf(join(gitFolders[0] ?? join(root, ".git"), "config"));
+  const stamp = `${config?.ino} ${config?.ctimeMs} ${config?.size}`;
+  if (known.get(root)?.stamp !== stamp) {
+    const folder = realPath(resolve(root, (config && gitSetting(root, home, "core.hooksPath")) || "/"));
+    const pattern = `write(./${escapePath(folder.slice(root.length + 1))}/)`;
+    const rule =
+      folder !== root && isWithin(root, folder) ? { ...GIT_HOOKS_RULE, pattern, except: [] } : undefined;
+    known.set(root, { stamp, rule });
+  }
+  return known.get(root)?.rule;
+}
