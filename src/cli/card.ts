@@ -3,6 +3,9 @@ import type { RequestView } from "../wire/api.ts";
 import { visible, visibleLines } from "../wire/visible.ts";
 import { paint } from "./print.ts";
 
+type Colour = Parameters<typeof paint>[0];
+
+const GUTTER = 12;
 const VERBS: Record<string, string | undefined> = { net: "connect to", patch: "change" };
 
 /** A command is always shown whole. A diff is cut after `diffLines`, and says so. */
@@ -13,10 +16,7 @@ export function card(request: RequestView, diffLines = Infinity): string[] {
   const minutes = Math.max(0, Math.ceil((Date.parse(expiresAt) - Date.now()) / 60_000));
   return [
     `${paint("bold", `${agent} wants to ${what}`)} ${paint("dim", `in ${project} · ${id} · ${minutes} min left`)}`,
-    ...field(
-      "command",
-      command === undefined ? [] : visibleLines(command).map((line) => paint("cyan", line)),
-    ),
+    ...field("command", command === undefined ? [] : visibleLines(command), () => "cyan"),
     ...field("folder", [visible(cwd)]),
     ...field("it says", reason ? [visible(reason)] : []),
     ...field("why ask", reasons.map(visible)),
@@ -35,17 +35,25 @@ export function outcomeOf({ id, answer, outcome }: RequestView): string {
   return `${id} was approved, and is done${outcome.exitCode === undefined ? "" : ` (exit code ${outcome.exitCode})`}.`;
 }
 
-function field(label: string, lines: string[]): string[] {
-  return lines.map((line, index) => `  ${paint("dim", (index === 0 ? label : "").padEnd(8) + "│")} ${line}`);
+/** Long lines are wrapped here, so that every row of a value stands behind the bar and none can pass for ours. */
+function field(label: string, lines: string[], colourOf: (line: string) => Colour = () => "none"): string[] {
+  const width = process.stdout.isTTY ? Math.max(20, process.stdout.columns - GUTTER) : 0;
+  const wrap = (line: string): string[] | null =>
+    line.match(new RegExp(`.{1,${width - 1}}(?: |$)|.{1,${width}}`, "gu"));
+  const rows = lines.flatMap((line) =>
+    ((width ? wrap(line) : undefined) ?? [line]).map((part) => paint(colourOf(line), part)),
+  );
+  return rows.map((text, index) => `  ${paint("dim", `${(index === 0 ? label : "").padEnd(8)}│`)} ${text}`);
 }
 
 function diffOf(diff: string, most: number): string[] {
   const lines = visibleLines(diff.replace(/\n$/, ""));
-  const colour = (line: string): string =>
-    paint(line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim", line);
   const cut =
-    lines.length > most
-      ? [paint("yellow", `… ${lines.length - most} more lines are not shown. Press d to see them.`)]
-      : [];
-  return field("diff", [...lines.slice(0, most).map(colour), ...cut]);
+    lines.length > most ? [`… ${lines.length - most} more lines are not shown. Press d to see them.`] : [];
+  return [
+    ...field("diff", lines.slice(0, most), (line) =>
+      line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim",
+    ),
+    ...field("", cut, () => "yellow"),
+  ];
 }

@@ -30,6 +30,7 @@ test.each([
   [withRule("deny: read(*.{key,pem})"), 6, "a rule for each"],
   [withRule("deny: read(secrets\\a)"), 6, "with /"],
   [withRule("deny: read([a)"), 6, "not closed"],
+  [withRule("deny: run(git\u00A0push)"), 6, "no-break space"],
   [withRule("deny: run(a | b)"), 6, "one command"],
   [withRule("deny: net(https://example.com)"), 6, "a domain"],
   [withRule("deny: net(a.*.com)"), 6, "a domain"],

@@ -27,6 +27,8 @@ export function parseException(kind: Pattern["kind"], text: string): Pattern {
 }
 
 function parseBody(kind: string, body: string): Pattern {
+  if (/[^\S ]|\p{Cf}/u.test(body))
+    throw new Error("it holds a no-break space or an invisible character; type it again");
   switch (body && kind) {
     case "read":
     case "write":

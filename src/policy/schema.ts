@@ -79,7 +79,10 @@ const project = z.strictObject({
 });
 
 export const policySchema = z.strictObject({
-  version: z.literal(POLICY_VERSION, `must be ${POLICY_VERSION}; a higher one needs a newer Interlock`),
+  version: z.literal(
+    POLICY_VERSION,
+    `the file needs the line "version: ${POLICY_VERSION}"; a higher number needs a newer Interlock`,
+  ),
   expireAfterMinutes: z
     .number()
     .positive()

@@ -54,7 +54,7 @@ export class PolicyFile {
   change(edit: (document: Document) => void, beforeWrite: () => void): Policy {
     this.current();
     const before = this.#text(this.#bytes ?? STARTER);
-    const document = parseDocument(before.replaceAll("\r\n", "\n"));
+    const document = parseDocument(withLineFeeds(before));
     edit(document);
     const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
     parsePolicy(this.path, text);
@@ -65,7 +65,7 @@ export class PolicyFile {
 
   #parse(bytes: Buffer): Policy | Error {
     try {
-      const policy = parsePolicy(this.path, this.#text(bytes));
+      const policy = parsePolicy(this.path, withLineFeeds(this.#text(bytes)));
       this.#secrets = [...policy.projects.values()].flatMap((project) => Object.values(project.env));
       return policy;
     } catch (error) {
@@ -106,4 +106,8 @@ export class PolicyFile {
   #unusable(cause: string, mend: string): Failure {
     return new Failure("unavailable", `${this.path} ${cause}, so every call is refused.\n${mend}`);
   }
+}
+
+function withLineFeeds(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
 }

@@ -106,13 +106,13 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
 
   /** The first answer wins. A `refusal` also finishes the call. Returns whether this answer counted. */
   answer(call: Call, answer: NonNullable<RequestView["answer"]>, refusal?: Result, note?: string): boolean {
-    return this.#step(call.id, true, () => {
-      const sql = "UPDATE calls SET state = 'approved', answer = ? WHERE id = ? AND state = 'asked'";
-      if (this.#database.run(sql, answer, call.id) === 0) return false;
+    if (this.get(call.id)?.state !== "asked") return false;
+    this.#step(call.id, true, () => {
+      this.#database.run("UPDATE calls SET state = 'approved', answer = ? WHERE id = ?", answer, call.id);
       this.#audit.append({ ...about(call), event: "answer", answer, reason: note });
       if (refusal) this.#conclude(call, refusal);
-      return true;
     });
+    return true;
   }
 
   /** On the disk before it returns. If it throws, the effect must not happen. */
@@ -190,10 +190,10 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
     });
   }
 
-  #step<T>(id: string, durable: boolean, work: () => T): T {
-    const result = durable ? this.#database.durably(work) : this.#database.quickly(work);
+  #step(id: string, durable: boolean, work: () => void): void {
+    if (durable) this.#database.durably(work);
+    else this.#database.quickly(work);
     this.emit("change", id);
-    return result;
   }
 
   #insert({ id, key, project, agent, tool }: Call, state: CallRecord["state"]): void {
