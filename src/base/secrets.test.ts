@@ -15,6 +15,10 @@ test.each([
   `login --password ${SECRET}`,
   `mysql -u me -p${SECRET} db`,
   `echo '{"apiKey": "${SECRET}"}'`,
+  `docker login -u me -p ${SECRET} example.com`,
+  `redis-cli -h db -a ${SECRET} ping`,
+  `npm config set //example.com/:_authToken ${SECRET}`,
+  `aws configure set aws_secret_access_key ${SECRET}`,
   `echo ghp_${SECRET}`,
   `echo sk-ant-${SECRET}`,
   `echo "-----BEGIN RSA PRIVATE KEY-----\n${SECRET}\n-----END RSA PRIVATE KEY-----"`,
@@ -32,6 +36,8 @@ test("a known value is masked wherever it stands", () => {
 test.each([
   "git commit --author=me -m 'fix the token parser'",
   "mkdir -p a && sort -u b",
+  "docker run -p 80:80 app",
+  "npm config set registry example.com",
   "ssh://git@example.com/a",
 ])("%j is left alone", (text) => {
   expect(maskSecrets(text)).toBe(text);
