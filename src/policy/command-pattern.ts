@@ -19,6 +19,12 @@ const VALUED_OPTIONS = new Map([
   ["git", new Set(["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"])],
 ]);
 
+/** Options of a subcommand whose value could be taken for more options, as in `-evenv` or `-e -n`. */
+const VALUED_AFTER = new Map([
+  ["git clean", ["-e", "--exclude"]],
+  ["git push", ["-o", "--push-option", "--repo", "--receive-pack", "--exec"]],
+]);
+
 export function parseCommandPattern(text: string): CommandPattern {
   const [program, ...rest] = plainWords(text) ?? [];
   if (!program) throw new Error("run(…) takes the first words of one command, such as run(git push)");
@@ -39,6 +45,42 @@ export function matchesCommand(pattern: CommandPattern, words: Words): boolean {
     pattern.options.every((wanted) => options.some((option) => fits(wanted, option))) &&
     startsWithOperands(pattern.operands, args, VALUED_OPTIONS.get(program))
   );
+}
+
+/** An exception lifts a rule, so its options count only as written, and only if nothing later undoes them. */
+export function exemptsCommand(pattern: CommandPattern, words: Words): boolean {
+  if (!matchesCommand(pattern, words)) return false;
+  const end = pattern.options.includes("--") ? -1 : words.indexOf("--");
+  const options = optionsInForce(
+    end < 0 ? words : words.slice(0, end),
+    VALUED_AFTER.get(`${pattern.program} ${pattern.operands[0]}`) ?? [],
+  );
+  return pattern.options.every((wanted) => {
+    const last = options.findLast(
+      (option) => fits(nameOf(wanted), nameOf(option)) || negates(option, wanted),
+    );
+    return last !== undefined && fits(wanted, last);
+  });
+}
+
+function optionsInForce(words: Words, valued: readonly string[]): string[] {
+  const options: string[] = [];
+  for (let index = 1; index < words.length; index++) {
+    const word = words[index];
+    if (!isOption(word)) continue;
+    // npm reads `--dry-run false` as `--dry-run=false`.
+    const parts = words[index + 1] === "false" ? [`${word}=false`] : spellings(word);
+    const at = parts.findIndex((part) => valued.includes(part));
+    for (const part of at < 0 ? parts : parts.slice(0, at + 1)) options.push(part);
+    if (at === parts.length - 1) index++;
+  }
+  return options;
+}
+
+/** Long options can be cut short, and the long name of a letter is not known. */
+function negates(option: string, wanted: string): boolean {
+  if (!option.startsWith("--no-")) return false;
+  return !wanted.startsWith("--") || wanted.startsWith(nameOf(option).replace("no-", ""));
 }
 
 function startsWithOperands(wanted: string[], args: Words, valued: Set<string> | undefined): boolean {

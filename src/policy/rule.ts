@@ -1,5 +1,5 @@
 import type { Effect } from "../wire/api.ts";
-import { matchesCommand } from "./command-pattern.ts";
+import { exemptsCommand, matchesCommand } from "./command-pattern.ts";
 import { type Destination, matchesDestination } from "./net-pattern.ts";
 import { type Ground, pathMatcher } from "./path-pattern.ts";
 import { parseException, parsePattern, type Pattern } from "./pattern.ts";
@@ -48,8 +48,8 @@ export function compileRule(rule: Rule, ground: Ground, respell: (path: string) 
   const pattern = parsePattern(rule.pattern);
   const exceptions = rule.except.map((text) => parseException(pattern.kind, text));
   const compile = (spell: (each: Pattern) => Pattern): CompiledRule => {
-    const main = matcherOf(spell(pattern), ground);
-    const others = exceptions.map((each) => matcherOf(spell(each), ground));
+    const main = matcherOf(spell(pattern), ground, matchesCommand);
+    const others = exceptions.map((each) => matcherOf(spell(each), ground, exemptsCommand));
     const matches = (step: Step): boolean => main.matches(step) && !others.some((each) => each.matches(step));
     return { ...rule, ...main, kind: pattern.kind, matches };
   };
@@ -60,7 +60,7 @@ export function compileRule(rule: Rule, ground: Ground, respell: (path: string) 
   return [typed, compile((each) => ("path" in each ? { ...each, path: respell(each.path) } : each))];
 }
 
-function matcherOf(pattern: Pattern, ground: Ground): Matcher {
+function matcherOf(pattern: Pattern, ground: Ground, fitsCommand: typeof matchesCommand): Matcher {
   switch (pattern.kind) {
     case "read":
     case "write": {
@@ -73,7 +73,7 @@ function matcherOf(pattern: Pattern, ground: Ground): Matcher {
     }
     case "run":
       return {
-        matches: (step) => step.kind === "run" && matchesCommand(pattern.command, step.words),
+        matches: (step) => step.kind === "run" && fitsCommand(pattern.command, step.words),
       };
     case "net":
       return {

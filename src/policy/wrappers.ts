@@ -52,6 +52,7 @@ const WRAPPERS = new Map<string, Wrapper>(
 
 const SHELLS = new Set(["sh", "bash", "dash", "ksh", "zsh"]);
 const SHELL: Wrapper = { valued: "-o +o -O +O --rcfile --init-file -eo -euo -euxo" };
+const YARN: Wrapper = { valued: "--cwd --from --include --exclude -j --jobs" };
 const FIND_ACTIONS = new Set<Words[number]>(["-exec", "-execdir", "-ok", "-okdir"]);
 
 /** What a command is told to run: other commands as words, and scripts as text. */
@@ -61,6 +62,11 @@ export function unwrap(words: Words, input: string | undefined): (Words | string
   if (program === "source" || program === ".") return [words.slice(1)];
   if (program === "find") return findActions(words);
   if (SHELLS.has(program)) return shellWork(words.slice(1), input);
+  if (program === "yarn") {
+    const [verb, ...rest] = afterOptions(words.slice(1), YARN);
+    if (verb === "workspace" || (verb === "workspaces" && rest[0] === "foreach"))
+      return [[program, ...afterOptions(rest.slice(1), YARN)]];
+  }
   const longer = WRAPPERS.get(`${program} ${words[1]}`);
   const wrapper = longer ?? WRAPPERS.get(program);
   return wrapper ? [afterOptions(words.slice(longer ? 2 : 1), wrapper)] : [];
