@@ -86,6 +86,35 @@ test("piped lines are all answered: blank, CRLF, broken, and with an id that was
   expect(world.read("count")).toBe("ran\nran\n");
 });
 
+test("a malformed request is refused, before the handshake and after it", async () => {
+  const { child, seen, exited } = (await createWorld()).start("mcp");
+  const opening = {
+    protocolVersion: "2025-11-25",
+    capabilities: {},
+    clientInfo: { name: "t", version: "1" },
+  };
+  const requests = [
+    ["ping", null],
+    ["initialize", opening],
+    ["tools/call", null],
+    ["tools/call", { name: "list", _meta: { progressToken: {} } }],
+    ["tools/call", { name: "list" }],
+  ];
+  const send = ([method, params]: any, id) =>
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+  for (const [id, request] of requests.entries()) {
+    send(request, id);
+    await expect.poll(() => seen.stdout).toContain(`"id":${id}`);
+  }
+  child.stdin.end();
+  expect(await exited).toBe(0);
+  const codes = seen.stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).error?.code);
+  expect(codes).toEqual([-32_600, undefined, -32_600, -32_600, undefined]);
+});
+
 test("a slow command answers pending with its output so far, and streams as progress", async () => {
   const world = await createWorld();
   const { call, result } = await world.agent({ wait: 1 });

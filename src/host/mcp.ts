@@ -2,8 +2,10 @@
 import type { Socket } from "node:net";
 import {
   type CallToolResult,
+  isJSONRPCRequest,
   type Tool as ListedTool,
   McpServer,
+  type RequestId,
   type ServerContext,
   type Transport,
 } from "@modelcontextprotocol/server";
@@ -19,6 +21,8 @@ import { CALL_KEY, Failure, type Result } from "../wire/result.ts";
 import { type Host, owing } from "./methods.ts";
 
 type Opening = Extract<Hello, { door: "mcp" }>;
+/** Requests that have no reply yet, and that only the library has checked. */
+type Unanswered = Map<RequestId, unknown>;
 
 const INSTRUCTIONS =
   "Use these tools for all work on this project's files and commands. Paths are relative to the project. Routine work runs at once; what crosses the owner's boundary is refused or waits for their answer. A refusal is the owner's decision: do not work around it.";
@@ -67,6 +71,9 @@ export async function serveMcp(
     );
   }
 
+  const unanswered: Unanswered = new Map();
+  const onerror = (): void => refuseMalformed(transport, unanswered);
+
   function createServer(): McpServer {
     const mcp = new McpServer({ name: "interlock", version: VERSION }, { instructions: INSTRUCTIONS });
     // The gate validates inputs itself, so that a wrong one gets a result code and an audit entry.
@@ -75,17 +82,22 @@ export async function serveMcp(
     mcp.server.setRequestHandler("tools/call", async ({ params }, context) =>
       toolResult(await owing(host, callTool(params.name, params.arguments ?? {}, context))),
     );
+    // oxlint-disable-next-line unicorn/prefer-add-event-listener -- it is no event target
+    mcp.server.onerror = onerror;
     return mcp;
   }
 
   const transport: Transport = {
     start: async () => {},
-    send: async (message) => void socket.write(`${JSON.stringify(message)}\n`),
+    async send(message) {
+      if (!("method" in message) && message.id !== undefined) unanswered.delete(message.id);
+      socket.write(`${JSON.stringify(message)}\n`);
+    },
     close: async () => void socket.end(),
   };
-  serveStdio(createServer, { transport });
+  serveStdio(createServer, { transport, onerror });
   try {
-    for await (const line of lines) receive(transport, line);
+    for await (const line of lines) receive(transport, unanswered, line);
   } finally {
     connected = false;
     transport.onclose?.();
@@ -101,16 +113,22 @@ function welcomeFor({ gate }: Host, opening: Opening): Welcome {
   }
 }
 
-/** The library checks each message, and reports one that is not JSON-RPC only to us. */
-function receive(transport: Transport, line: string): void {
+/** The library checks each message, and drops one that is not JSON-RPC with only an error that names no id. */
+function refuseMalformed(transport: Transport, unanswered: Unanswered): void {
+  for (const [id, message] of unanswered) {
+    if (!isJSONRPCRequest(message))
+      void transport.send({ jsonrpc: "2.0", id, error: { code: -32_600, message: "Invalid request" } });
+  }
+  unanswered.clear();
+}
+
+function receive(transport: Transport, unanswered: Unanswered, line: string): void {
   const message = JSON.parse(line);
-  if (message.jsonrpc === "2.0") transport.onmessage?.(message);
-  else
-    void transport.send({
-      jsonrpc: "2.0",
-      id: message.id,
-      error: { code: -32_600, message: "Invalid request" },
-    });
+  const isReply = !("method" in message) && ("result" in message || "error" in message);
+  if (message.id !== undefined && !isReply) unanswered.set(message.id, message);
+  // A cancelled request gets no reply.
+  if (message.method === "notifications/cancelled") unanswered.delete(message.params?.requestId);
+  transport.onmessage?.(message);
 }
 
 /** Never `structuredContent`: Claude Code and Codex would then hide the text from the model. */
