@@ -1,5 +1,6 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { Failure } from "../wire/result.ts";
+import { LIMITS } from "./limits.ts";
 
 /** A SQLite file whose `user_version` counts the migrations that it has been through. */
 export class Database {
@@ -14,6 +15,7 @@ export class Database {
     this.#handle = new DatabaseSync(file, { timeout: 2000 });
     // secure_delete keeps a finished call's file contents from lingering in free pages.
     this.#handle.exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON");
+    this.#handle.exec(`PRAGMA journal_size_limit=${LIMITS.writeAheadBytes}`);
     const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
     this.isNew = version === 0;
     if (version > migrations.length) {

@@ -14,13 +14,19 @@ export const LIMITS = {
   commandBytes: 120 * KB,
   shellDepth: 64,
   shellWork: 500 * KB,
+  /** The names that the globs of one command are tried on, to bind an approval to its files. */
+  globNames: 50_000,
 
   /** The text of one result. */
   resultBytes: 48 * KB,
   readLines: 2000,
+  /** How long `read` may look for its first line. */
+  seekMs: 20 * SECOND,
   /** Model providers take 5 MB of base64. */
   imageBytes: 3.5 * MB,
   editableBytes: 32 * MB,
+  /** All that one call reads and writes of the files that it changes. The host does nothing else meanwhile. */
+  draftBytes: 64 * MB,
   patchFiles: 1000,
   listEntries: 1000,
   searchHits: 200,
@@ -28,6 +34,8 @@ export const LIMITS = {
   searchLineBytes: 400,
   searchMs: MINUTE,
   diffMs: SECOND,
+  /** The diff of one request, as JSON. Those of all the open requests of an agent fit in one message. */
+  diffBytes: 256 * KB,
 
   treeEntries: 2_000_000,
   guardedPaths: 1500,
@@ -48,6 +56,8 @@ export const LIMITS = {
   callsKeptMs: 7 * 24 * 60 * MINUTE,
   auditTextChars: 4000,
   auditFlushMs: 250,
+  /** What the database's write-ahead log shrinks to after a large transaction. */
+  writeAheadBytes: 16 * MB,
   logBytes: 16 * MB,
   hostStartMs: 30 * SECOND,
 } as const;

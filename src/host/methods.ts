@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { VERSION } from "../base/installation.ts";
+import { LIMITS } from "../base/limits.ts";
 import { approve, deny } from "../gate/answers.ts";
 import { call, dryRun } from "../gate/call.ts";
 import { diagnose } from "../gate/doctor.ts";
@@ -16,7 +17,7 @@ import {
 } from "../gate/policy/projects.ts";
 import { addRule, listRules, removeRule } from "../gate/policy/rules.ts";
 import { openRequests, viewRequest } from "../gate/requests.ts";
-import type { AuditEntry, Events, Method, Params, Replies, Status } from "../wire/api.ts";
+import type { AuditEntry, Events, Method, Params, Replies, RequestView, Status } from "../wire/api.ts";
 import { Failure, messageOf, type Result } from "../wire/result.ts";
 
 export interface Host {
@@ -97,7 +98,7 @@ export const HANDLERS: Handlers = {
   "port.close": ({ hostPort }, { gate }) => gate.ports.close(hostPort),
 
   "request.list"(_, { gate }) {
-    return openRequests(gate).map(viewRequest);
+    return requestPages(gate)[0] ?? [];
   },
   async "request.watch"(_, exchange) {
     const { gate, emit } = exchange;
@@ -105,7 +106,7 @@ export const HANDLERS: Handlers = {
       const request = gate.calls.get(id);
       if (request?.question) void emit([viewRequest(request)]);
     };
-    void emit(openRequests(gate).map(viewRequest));
+    for (const page of requestPages(gate)) void emit(page);
     gate.calls.on("change", onChange);
     await untilOver(exchange);
     gate.calls.off("change", onChange);
@@ -130,6 +131,22 @@ export const HANDLERS: Handlers = {
 export function owing<T>({ owed }: Host, answer: Promise<T>): Promise<T> {
   owed.add(answer);
   return answer.finally(() => owed.delete(answer));
+}
+
+/** The open requests, in lists that each fit in a message with room to spare. There is always one list. */
+function requestPages(gate: Gate): RequestView[][] {
+  const pages: RequestView[][] = [[]];
+  let bytes = 0;
+  for (const request of openRequests(gate).map(viewRequest)) {
+    const size = Buffer.byteLength(JSON.stringify(request));
+    if (bytes > 0 && bytes + size > 0.9 * LIMITS.messageBytes) {
+      pages.push([]);
+      bytes = 0;
+    }
+    pages.at(-1)?.push(request);
+    bytes += size;
+  }
+  return pages;
 }
 
 function exec(

@@ -1,6 +1,8 @@
 // Finds lines in a file of any size, in constant memory, without decoding it.
 import { readSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { LIMITS } from "../../base/limits.ts";
+import { Failure } from "../../wire/result.ts";
 
 const CHUNK_BYTES = 1 << 20;
 
@@ -36,11 +38,12 @@ export function passLines(bytes: Buffer, newline: Buffer, wanted: number): { pas
 
 /** Where a line starts, counting from 1, and how many come before it. Past the end, that is all of them. */
 export async function startOfLine(file: LineFile, line: number): Promise<Position> {
+  const pause = pauses();
   let passed = 0;
   let start = 0;
   const chunk = Buffer.allocUnsafe(line > 1 ? Math.min(CHUNK_BYTES, file.size) : 0);
   for (let position = 0; passed < line - 1 && position < file.size; position += CHUNK_BYTES) {
-    if (position > 0) await nextTurn();
+    if (position > 0) await pause();
     const length = readSync(file.fd, chunk, 0, chunk.length, position);
     const found = passLines(chunk.subarray(0, length), file.newline, line - 1 - passed);
     passed += found.passed;
@@ -55,6 +58,7 @@ export async function startOfLine(file: LineFile, line: number): Promise<Positio
 export async function startOfLast(file: LineFile, count: number): Promise<Position> {
   const { fd, size, newline } = file;
   const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size));
+  const pause = pauses();
   let lines = 0;
   for (let position = size - (size % CHUNK_BYTES); position >= 0; position -= CHUNK_BYTES) {
     const bytes = chunk.subarray(0, readSync(fd, chunk, 0, chunk.length, position));
@@ -66,7 +70,19 @@ export async function startOfLast(file: LineFile, count: number): Promise<Positi
       const start = position + at + newline.length;
       if (at % newline.length === 0 && start < size && ++lines === count) return { start, lines };
     }
-    await nextTurn();
+    await pause();
   }
   return { start: 0, lines: lines + 1 };
+}
+
+/** Between chunks, other calls get a turn, and a scan that has run out of time ends. */
+function pauses(): () => Promise<void> {
+  const deadline = performance.now() + LIMITS.seekMs;
+  return () => {
+    if (performance.now() < deadline) return nextTurn();
+    throw new Failure(
+      "timed_out",
+      `That line was not reached in ${LIMITS.seekMs / 1000} seconds.\nRead nearer to an end of the file, or use run.`,
+    );
+  };
 }

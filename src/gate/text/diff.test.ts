@@ -11,9 +11,15 @@ test.each([
   ["f\n+x", undefined, "", '--- /dev/null\n+++ "b/f\\n+x"\n'],
   ["f", "a", "a", ""],
   ["f", "\uFEFFa", "a", "The encoding changes from utf-8 with a BOM to utf-8.\n--- a/f\n+++ b/f\n"],
-  ["f", "a\0", undefined, "Binary file f: 2 bytes before, absent after.\n"],
+  ["f", undefined, "a\n#\0\n", "Binary file f: absent before, 5 bytes after.\n@@ -0,0 +1,2 @@\n+a\n+#\0\n"],
 ])("shows %j going from %j to %j", (path, before, after, diff) => {
   expect(diffOf(path, bytesOf(before), bytesOf(after))).toBe(diff);
+});
+
+test("large binary content is only measured", () => {
+  expect(diffOf("f", Buffer.alloc(1e6), undefined)).toBe(
+    "Binary file f: 1000000 bytes before, absent after.\n",
+  );
 });
 
 const file = (word: string) =>

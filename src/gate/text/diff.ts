@@ -1,6 +1,6 @@
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import { LIMITS } from "../../base/limits.ts";
-import { decode, encodingByBom, encodingOf } from "./encoding.ts";
+import { decode, encodingByBom, encodingOf, textOf } from "./encoding.ts";
 
 const EMPTY = Buffer.alloc(0);
 
@@ -9,9 +9,7 @@ export function diffOf(path: string, before: Buffer | undefined, after: Buffer |
   if (before && after ? before.equals(after) : before === after) return "";
   const oldEncoding = encodingOf(before ?? EMPTY, true);
   const guessed = encodingOf(after ?? EMPTY, true);
-  if (oldEncoding === undefined || guessed === undefined) {
-    return `Binary file ${shown(path)}: ${sizeOf(before)} before, ${sizeOf(after)} after.\n`;
-  }
+  if (oldEncoding === undefined || guessed === undefined) return binaryDiff(path, before, after);
   // A small edit can sway the guess. Reading the two sides differently would show changes that are not there.
   const newEncoding = oldEncoding.startsWith("utf-") || guessed.startsWith("utf-") ? guessed : oldEncoding;
   const hunks = hunksOf(decode(before ?? EMPTY, oldEncoding), decode(after ?? EMPTY, newEncoding));
@@ -23,6 +21,15 @@ export function diffOf(path: string, before: Buffer | undefined, after: Buffer |
   const from = before ? shown(`a/${path}`) : "/dev/null";
   const to = after ? shown(`b/${path}`) : "/dev/null";
   return `${note}--- ${from}\n+++ ${to}\n${hunks}`;
+}
+
+/** A shell runs a script that has a NUL in it, so being binary must not hide what a file says. */
+function binaryDiff(path: string, before: Buffer | undefined, after: Buffer | undefined): string {
+  const [was, is] = [before ?? EMPTY, after ?? EMPTY].map(
+    (bytes) => textOf(bytes) ?? (bytes.length <= LIMITS.diffBytes ? bytes.toString() : undefined),
+  );
+  const hunks = is === undefined ? "" : hunksOf(was ?? "", is);
+  return `Binary file ${shown(path)}: ${sizeOf(before)} before, ${sizeOf(after)} after.\n${hunks}`;
 }
 
 function hunksOf(before: string, after: string): string {

@@ -6,10 +6,12 @@ import { LIMITS } from "../../base/limits.ts";
 import { decide, shown } from "../../policy/decide.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { Failure } from "../../wire/result.ts";
+import { visible } from "../../wire/visible.ts";
 import { readWhole, tooLargeToEdit } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import { applyChanges, countNewFolders, type FileChange, type FileState } from "../files/transaction.ts";
 import type { Folder } from "../files/tree.ts";
+import { abridge } from "../text/abridge.ts";
 import { diffOf } from "../text/diff.ts";
 import type { Target } from "./target.ts";
 import type { Plan, Staged } from "./tool.ts";
@@ -55,9 +57,19 @@ export function planChanges(
 
 function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Staged {
   const files = new Map<string, Drafted>();
+  let budget: number = LIMITS.draftBytes;
+  const spend = (state: FileState | undefined): void => {
+    budget -= state?.bytes.length ?? 0;
+    if (budget >= 0) return;
+    throw new Failure(
+      "too_large",
+      `The files come to over ${LIMITS.draftBytes / 2 ** 20} MB, counted before and after the change.\nSplit the patch, or use run.`,
+    );
+  };
   const load = ({ real, name }: Target): Drafted => {
     const found = files.has(real) ? undefined : readWhole(real, name);
     const before = found && { bytes: found.bytes, mode: found.stats.mode & 0o7777 };
+    spend(before);
     const file = files.get(real) ?? { stats: found?.stats, before, after: before };
     files.set(real, file);
     return file;
@@ -66,6 +78,7 @@ function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Stage
     get: (target) => load(target).after,
     set(target, state) {
       if (state && state.bytes.length > LIMITS.editableBytes) throw tooLargeToEdit(target.name);
+      spend(state);
       load(target).after = state;
     },
   });
@@ -80,7 +93,7 @@ function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Stage
   return {
     effect: "files",
     changes,
-    details: () => ({ diff: changes.map((change) => describe(scope, change)).join("") }),
+    details: () => ({ diff: abridge(changes.map((change) => describe(scope, change))) }),
     basis: () =>
       changes.map(({ path, before }) => [path, before?.mode, before && hash("sha256", before.bytes)]),
     perform(_permit, { id }) {
@@ -94,7 +107,7 @@ function describe(scope: Scope, { path, before, after }: FileChange): string {
   const name = shown(scope, path);
   const mode =
     after?.mode !== undefined && after.mode !== before?.mode
-      ? `${name} gets mode ${after.mode.toString(8)}\n`
+      ? `${visible(name)} gets mode ${after.mode.toString(8)}\n`
       : "";
   return mode + diffOf(name, before?.bytes, after?.bytes);
 }
