@@ -1,5 +1,5 @@
 // The one place that knows the shell parser.
-import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
+import { type Command, forEachChild, parse, type SyntaxNode, type Word } from "unbash";
 import { LIMITS } from "../base/limits.ts";
 import { Failure } from "../wire/result.ts";
 import { unwrap, type Words } from "./wrappers.ts";
@@ -7,6 +7,8 @@ import { unwrap, type Words } from "./wrappers.ts";
 export interface ShellLine {
   /** Every simple command in the line, and every command that one of those is told to run. */
   commands: Words[];
+  /** The files that are redirected to the input of a command. */
+  inputs: string[];
   /** False if the line has a syntax error, or names a program only at run time. */
   understood: boolean;
 }
@@ -23,9 +25,9 @@ export function analyse(line: string): ShellLine {
       `The command is over ${LIMITS.commandBytes / 1024} KB.\nWrite it to a file and run that.`,
     );
   }
-  const found: Analysis = { commands: [], understood: true, budget: LIMITS.shellWork };
+  const found: Analysis = { commands: [], inputs: [], understood: true, budget: LIMITS.shellWork };
   visit(parse(line), found, 0);
-  return { commands: found.commands, understood: found.understood };
+  return { commands: found.commands, inputs: found.inputs, understood: found.understood };
 }
 
 /** The words of a line that is one simple command, such as the pattern of a rule. */
@@ -42,6 +44,10 @@ function visit(node: SyntaxNode, found: Analysis, depth: number): void {
   if (node.type === "Script" && node.errors?.length) found.understood = false;
   if (node.type === "HereDoc" && !node.closing) found.understood = false;
   if (node.type === "Command" && node.name) record(wordsOf(node), inputOf(node), found, depth);
+  if (node.type === "Redirect" && node.target && ["<", "<>"].includes(node.operator)) {
+    const file = valueOf(node.target);
+    if (file !== undefined) found.inputs.push(file);
+  }
   const inner = node.type === "Script" || node.type === "CompoundList" ? deeper(depth) : depth;
   forEachChild(node, (child) => visit(child, found, inner));
 }
@@ -81,8 +87,15 @@ function wordsOf(command: Command): Words {
   return words.map((word) => {
     if (word.type === "Assignment") return word.text;
     // A script keeps its expansions as text, so that the commands around them are still seen.
-    return expands(word) && !(script && /\s/.test(word.value)) ? undefined : word.value;
+    return script && /\s/.test(word.value) ? word.value : valueOf(word);
   });
+}
+
+/** The one expansion that is known beforehand is the current folder at the start of a path. */
+function valueOf(word: Word): string | undefined {
+  if (!expands(word)) return word.value;
+  const value = word.value.replace(/(?<=^|=)(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)(?=\/|$)/, ".");
+  return value === word.value || /[$`(]/.test(value) ? undefined : value;
 }
 
 function takesScript(words: string[]): boolean {

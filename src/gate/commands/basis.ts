@@ -1,10 +1,12 @@
 // What an approval of a command is bound to, besides its text.
 import { hash } from "node:crypto";
-import { basename, resolve } from "node:path";
+import { readdirSync } from "node:fs";
+import { basename, normalize, resolve } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { findProgram } from "../../base/programs.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
-import type { Words } from "../../policy/wrappers.ts";
+import type { ShellLine } from "../../policy/shell.ts";
+import { fits } from "../../policy/wildcard.ts";
 import { readWhole } from "../files/open.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Footing } from "../projects.ts";
@@ -19,29 +21,15 @@ const IMPLIED: [RegExp, string[]][] = [
 ];
 const MOST_FOLDERS = 16;
 
-export function basisOf({ project, scope }: Footing, cwd: string, commands: readonly Words[]): unknown {
+export function basisOf({ project, scope }: Footing, cwd: string, line: ShellLine): unknown {
   const searchPath = project.env["PATH"] ?? project.searchPath;
-  const folders = new Set([cwd]);
-  const named = new Set<string>();
-  let current = cwd;
-  for (const [program = "", ...args] of commands) {
-    if (["cd", "pushd"].includes(program) && folders.size < MOST_FOLDERS)
-      folders.add((current = resolve(current, args.at(-1) ?? ".")));
-    const implied = IMPLIED.flatMap(([programs, files]) => (programs.test(basename(program)) ? files : []));
-    const words = [...args.map((word) => word?.replace(/^-[\w-]+=/, "") ?? ""), ...implied];
-    for (const folder of folders) {
-      for (const word of words) if (word && word.length <= LIMITS.pathChars) named.add(resolve(folder, word));
-      named.add(findProgram(program, searchPath, folder) ?? "/");
-    }
-  }
-
   let budget: number = LIMITS.editableBytes;
   const fingerprint = (path: string): unknown => {
-    const real = realPath(path);
+    const real = attempt(() => realPath(path)) ?? path;
     const stats = statOf(real);
     if (!stats?.isFile()) return [];
     const byContent = isWithin(scope.root, real) && (budget -= stats.size) >= 0;
-    const bytes = byContent ? readWhole(real, real)?.bytes : undefined;
+    const bytes = byContent ? attempt(() => readWhole(real, real))?.bytes : undefined;
     return [[path, real, bytes ? hash("sha256", bytes) : [stats.ino, stats.size, stats.mtimeMs]]];
   };
   return {
@@ -49,6 +37,66 @@ export function basisOf({ project, scope }: Footing, cwd: string, commands: read
     searchPath,
     env: project.env,
     grants: project.grants,
-    files: [...named].flatMap(fingerprint),
+    files: [...namedBy(line, cwd, searchPath)].flatMap(fingerprint),
   };
+}
+
+/** Every path that a word of the line might mean. Most of them do not exist. */
+function namedBy({ commands, inputs }: ShellLine, cwd: string, searchPath: string): Set<string> {
+  const folders = new Set([cwd]);
+  const named = new Set<string>();
+  const expand = globExpander();
+  const pathsOf = (word: string, bases: Set<string>): string[] =>
+    word && word.length <= LIMITS.pathChars ? [...bases].flatMap((base) => expand(base, word)) : [];
+  let current = cwd;
+  for (const [program = "", ...args] of commands) {
+    if (["cd", "pushd"].includes(program) && folders.size < MOST_FOLDERS)
+      folders.add((current = resolve(current, args.at(-1) ?? ".")));
+    const implied = IMPLIED.flatMap(([programs, files]) => (programs.test(basename(program)) ? files : []));
+    const words = args.map((word) => word?.replace(/^-[\w-]+=|^-[a-z]/i, "") ?? "");
+    // Such a program can be told to work in another folder, as with `make -C sub`.
+    const bases = new Set(folders);
+    for (const word of implied.length > 0 ? words : []) {
+      for (const path of pathsOf(word, bases))
+        if (bases.size < 2 * MOST_FOLDERS && statOf(`${path}/`)?.isDirectory()) bases.add(path);
+    }
+    for (const word of [...words, ...implied]) for (const path of pathsOf(word, bases)) named.add(path);
+    for (const folder of folders) named.add(findProgram(program, searchPath, folder) ?? "/");
+  }
+  for (const word of inputs) for (const path of pathsOf(word, folders)) named.add(path);
+  return named;
+}
+
+/** `?` and `[…]` are read as `*`, which finds all that the shell would and never backtracks. */
+function globExpander(): (base: string, word: string) => string[] {
+  let budget: number = LIMITS.globNames;
+  const matchesIn = (folder: string, part: string): string[] => {
+    const pattern = part.replace(/\?|\[[^[\]]+\]/g, "*");
+    const names = pattern.includes("*") && budget > 0 ? namesIn(folder).slice(0, budget) : [];
+    budget -= names.length;
+    return names.filter((name) => fits(pattern, name) && (part.startsWith(".") || !name.startsWith(".")));
+  };
+  return (base, word) => {
+    if (!/[*?[]/.test(word)) return [resolve(base, word)];
+    let paths = [word.startsWith("/") ? "/" : base];
+    for (const part of normalize(word).split("/")) {
+      paths = paths
+        .flatMap((path) => [part, ...matchesIn(path, part)].map((name) => resolve(path, name)))
+        .filter((path) => statOf(path));
+    }
+    return paths;
+  };
+}
+
+function namesIn(folder: string): string[] {
+  return attempt(() => readdirSync(folder))?.toSorted() ?? [];
+}
+
+/** A glob also meets loops of links and what cannot be read. Neither is a reason not to ask. */
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
 }

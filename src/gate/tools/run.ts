@@ -32,7 +32,7 @@ export const run: Tool<z.infer<typeof input>> = {
   input,
   annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
   async plan({ command, cwd = ".", timeoutMs, background = false, reason }, footing, gate) {
-    const { commands } = analyse(command);
+    const line = analyse(command);
     const folder = locate(footing.scope, await footing.workspace.tree().recent(), cwd);
     const job = {
       command,
@@ -42,7 +42,7 @@ export const run: Tool<z.infer<typeof input>> = {
     };
     return {
       summary: command,
-      steps: [...commands.map((words): Step => ({ kind: "run", words })), folder.step("read")],
+      steps: [...line.commands.map((words): Step => ({ kind: "run", words })), folder.step("read")],
       stage() {
         if (!statOf(folder.real)?.isDirectory())
           throw new Failure("not_found", `${folder.name} is not a folder.\nPass another cwd.`);
@@ -50,7 +50,7 @@ export const run: Tool<z.infer<typeof input>> = {
         return {
           effect: "command",
           details: () => ({ command, cwd: folder.real, reason }),
-          basis: () => basisOf(footing, folder.real, commands),
+          basis: () => basisOf(footing, folder.real, line),
           perform: (permit, call) => launch(gate, footing, permit, call, job),
         };
       },
