@@ -2,12 +2,21 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import { encode } from "iconv-lite";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { LIMITS } from "../src/base/limits.ts";
+import { approve } from "../src/gate/answers.ts";
+import { HANDLERS } from "../src/host/methods.ts";
 import { createGate } from "./support/gate.ts";
 import { snapshot, writeFiles } from "./support/world.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
 const block = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
+
+function lower(limits) {
+  const usual = { ...LIMITS };
+  Object.assign(LIMITS, limits);
+  onTestFinished(() => void Object.assign(LIMITS, usual));
+}
 
 describe("read", () => {
   test.each([
@@ -41,6 +50,13 @@ describe("read", () => {
     const { call } = await createGate({ a: numbered(600_000) });
     expect((await call("read", { path: "a", offset: 345_678, limit: 1 })).text).toMatch(/^line 345678\n/);
     expect((await call("read", { path: "a", offset: -345_678, limit: 1 })).text).toMatch(/^line 254323\n/);
+  });
+
+  test.each([200_000, -200_000])("gives up on offset %i when time runs out", async (offset) => {
+    const { call, path } = await createGate({ a: numbered(10_000) });
+    fs.truncateSync(path("a"), 2 ** 30);
+    lower({ seekMs: 1 });
+    expect((await call("read", { path: "a", offset })).code).toBe("timed_out");
   });
 
   test("a line too long for a result is cut between characters, and says so", async () => {
@@ -94,6 +110,13 @@ test("odd files get a clear code from every tool, and never a hang", async () =>
   expect((await call("search", { pattern: "a", path: "fifo" })).code).toBe("invalid_input");
   expect((await call("list", {})).text).toContain("folder/a");
   expect((await call("search", { pattern: "a" })).code).toBe("ok");
+});
+
+test("a path that ends in a slash makes no file", async () => {
+  const { call, exists } = await createGate();
+  expect((await call("write", { path: "new/", content: "" })).code).toBe("invalid_input");
+  expect((await call("patch", { patch: block("*** Add File: new/", "+a") })).code).toBe("invalid_input");
+  expect(exists("new")).toBe(false);
 });
 
 test("inputs are strict", async () => {
@@ -270,6 +293,36 @@ describe("patch", () => {
     expect(snapshot(root)).toEqual(FILES);
   });
 
+  test("its files have one budget, and the database's log shrinks after a large one", async () => {
+    const big = Buffer.alloc(25 << 20, "a");
+    const { call, exists, gate } = await createGate({ a: big, b: big, c: big });
+    const remove = (...names) =>
+      call("patch", { patch: block(...names.map((name) => `*** Delete File: ${name}`)) });
+    expect([(await remove("a", "b", "c")).code, exists("a")]).toEqual(["too_large", true]);
+    expect((await remove("a")).code).toBe("ok");
+    for (const path of ["d", "e"]) await call("write", { path, content: "" });
+    expect(fs.statSync(`${gate.places.database}-wal`).size).toBeLessThanOrEqual(LIMITS.writeAheadBytes);
+  });
+
+  test("a large diff is cut, names every file, and leaves the inbox able to answer", async () => {
+    const { ask, rule, gate } = await createGate({ x: "\x01한\n".repeat(1e6), y: numbered(1e5), ...FILES });
+    rule("ask", "tool(patch)");
+    for (const last of ["a", "b"])
+      await ask("patch", { patch: block(...["x", "y", last].map((name) => `*** Delete File: ${name}`)) });
+    const exchange: any = { gate };
+    const inbox = async () => HANDLERS["request.list"]({}, exchange);
+    const requests = await inbox();
+    expect(requests).toHaveLength(2);
+    for (const { diff } of requests)
+      expect(diff).toMatch(
+        /^--- a\/x\n[^]*--- a\/y\n[^]*-line 1\n[^]*\n-(one|two)\n\[\d+ bytes of this diff are cut.*\n$/,
+      );
+    const bytes = Buffer.byteLength(JSON.stringify(requests[0]));
+    expect(bytes * LIMITS.openRequestsPerAgent).toBeLessThan(LIMITS.messageBytes);
+    lower({ messageBytes: 1.5 * bytes });
+    expect(await inbox()).toHaveLength(1);
+  });
+
   test("deleting a link never deletes what it leads to", async () => {
     const { call, path, read } = await createGate(FILES);
     fs.symlinkSync("a", path("link"));
@@ -337,6 +390,49 @@ describe("list and search", () => {
     expect(
       (await call("search", { pattern: "word", ...input })).text.replace(/:.*/g, "").split("\n"),
     ).toEqual(names);
+  });
+
+  test("an approval shows what its rule covers, and nothing that another guards", async () => {
+    const files = { "src/a": "word", "src/.env": "word", "src/b.db": "word" };
+    const { gate, ask, call, rule, home } = await createGate(files);
+    writeFiles(home, { "notes/a": "word" });
+    for (const path of ["src/", "*.db", "~/notes/**"]) rule("ask", `read(${path})`);
+    const approved = async (tool, input) => {
+      const { id } = await ask(tool, input);
+      await approve(gate, String(id), false);
+      return (await call("wait", { id })).text;
+    };
+    expect(await approved("list", { path: "src" })).toBe("src/a");
+    expect(await approved("search", { path: "src", pattern: "word" })).toBe("src/a:1:word");
+    expect(await approved("list", { path: "~/notes" })).toBe(`${home}/notes/a`);
+    expect((await call("search", { pattern: "word" })).text).toMatch(/^\[No matches/);
+  });
+
+  test("ignore files above the project count, up to the top of its repository", async () => {
+    const { call, home } = await createGate({ a: "", "b.log": "", c: "", d: "" });
+    const listed = async (files) => {
+      writeFiles(home, files);
+      return (await call("list", {})).text.split("\n");
+    };
+    expect(await listed({ ".gitignore": "*.log", "code/.gitignore": "/app/c" })).toHaveLength(4);
+    expect(await listed({ ".git/info/exclude": "d" })).toEqual(["a"]);
+    expect(await listed({ "code/.git/HEAD": "" })).toEqual(["a", "b.log", "d"]);
+    expect(await listed({ "code/.gitignore": "*" })).toHaveLength(4);
+  });
+
+  test("a glob may be absolute", async () => {
+    const { call, root } = await createGate({ "a.ts": "word", "src/b.ts": "word" });
+    expect((await call("list", { glob: `${root}/*.ts` })).text).toBe("a.ts");
+    expect((await call("search", { pattern: "word", glob: `${root}/src/**` })).text).toBe("src/b.ts:1:word");
+  });
+
+  test("search says what it could not see", async () => {
+    const { call } = await createGate({ log: `first\n${numbered(30_000)}\0\nlast\n`, small: "\0last\n" });
+    const text = async (pattern, path?) => (await call("search", { pattern, path })).text;
+    expect(await text("first|last")).toMatch(/^log:1:first\n\[A NUL byte ended the search of log,/);
+    expect(await text("last", "small")).toMatch(/^\[A NUL byte ended the search of small,/);
+    expect(await text("last")).toMatch(/NUL byte ends the search of a file\.\]$/);
+    expect(await text("한글")).toContain("ASCII only");
   });
 
   test("see a change made a moment ago", async () => {

@@ -16,6 +16,8 @@ export interface Finding {
 /** Leave to act, within a scope. The sandbox is built from it, so nothing can run without one. */
 export interface Permit {
   scope: Scope;
+  /** The questions that the owner said yes to. */
+  settled: readonly Finding[];
 }
 
 export type Verdict =
@@ -36,11 +38,11 @@ const ROUTINE: Finding = {
  * agreed to: it settles those questions, and no others, and never a denial.
  */
 export function decide(scope: Scope, steps: readonly Step[], approved: readonly string[] = []): Verdict {
-  const findings = steps
-    .flatMap((step) => judge(scope, step))
-    .filter((finding) => finding.effect !== "ask" || !approved.includes(finding.reason));
+  const all = steps.flatMap((step) => judge(scope, step));
+  const settled = all.filter((finding) => finding.effect === "ask" && approved.includes(finding.reason));
+  const findings = all.filter((finding) => !settled.includes(finding));
   const { effect, rule, reason } = strictest(findings) ?? ROUTINE;
-  if (effect === "allow") return { effect, rule, reason, permit: { scope } };
+  if (effect === "allow") return { effect, rule, reason, permit: { scope, settled } };
   if (effect === "deny") return { effect, rule, reason };
   return { effect, rule, reason, questions: findings.filter((finding) => finding.effect === "ask") };
 }

@@ -12,7 +12,8 @@ import { nameFromBytes } from "./names.ts";
 
 export interface Hit {
   path: string;
-  line: number;
+  /** Undefined for the NUL byte at which the search of a matching file ended. */
+  line: number | undefined;
   offset: number;
   bytes: Buffer;
   /** The line goes on after these bytes. */
@@ -36,8 +37,9 @@ const OPTIONS = [
   [`--max-columns=${LIMITS.searchLineBytes}`, "--max-columns-preview"],
 ].flat();
 const CUT = / \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
-/** A file's name may hold line breaks, and a notice about a binary file may come before it. */
-const RECORD = /(?:[^\0]*found "\\0" byte around offset \d+\)\r?\n)?([^\0]*)\0(\d+):(\d+):([^\n]*?)\r?\n/gy;
+/** A notice about a binary file, or a matching line. A file's name may hold line breaks. */
+const RECORD =
+  /([^\0]*?): (?:WARNING: stopped searching|binary file)[ a-z]*\(found "\\0" byte around offset (\d+)\)\r?\n|([^\0]*)\0(\d+):(\d+):([^\n]*?)\r?\n/gy;
 
 /** Matching lines, as ripgrep finds them. */
 export async function* ripgrep({
@@ -97,8 +99,9 @@ export async function* ripgrep({
   }
 }
 
-function hitOf([, name = "", line, offset, content = ""]: RegExpExecArray, cwd: string): Hit {
+function hitOf([, binary, nulAt, name = "", line, offset, content = ""]: RegExpExecArray, cwd: string): Hit {
+  const path = resolve(cwd, nameFromBytes(Buffer.from(binary ?? name, "latin1")));
+  if (nulAt) return { path, line: undefined, offset: Number(nulAt), bytes: Buffer.of(0), cut: false };
   const bytes = Buffer.from(content.replace(CUT, ""), "latin1");
-  const path = resolve(cwd, nameFromBytes(Buffer.from(name, "latin1")));
   return { path, line: Number(line), offset: Number(offset), bytes, cut: bytes.length < content.length };
 }

@@ -5,8 +5,10 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { guardsOf } from "./guards.ts";
 import { readWhole } from "./open.ts";
+import { statOf } from "./resolve.ts";
 import type { Folder } from "./tree.ts";
 
+const EXCLUDES = ".git/info/exclude";
 /** In rising precedence. */
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore"];
 
@@ -48,7 +50,7 @@ export function* shownUnder(scope: Scope, root: string, top: Folder, start: stri
   const leadsOn = (path: string): boolean =>
     guards.some((guard) => guard.access !== "hidden" && isWithin(path, guard.path));
 
-  const first = descend(root, top, start);
+  const first = descend(root, top, start, root === scope.root ? ignoresAbove(root) : undefined);
   const queue = first ? [{ ...first, open: isOpen(start) }] : [];
   for (const { folder, entries, open } of queue) {
     const { path, ignores } = entries;
@@ -77,12 +79,26 @@ function descend(
   root: string,
   top: Folder,
   start: string,
+  above: Ignores | undefined,
 ): { folder: Folder; entries: Unignored } | undefined {
-  if (start === root) return { folder: top, entries: unignored(root, top, undefined) };
-  const parent = descend(root, top, dirname(start));
+  if (start === root) return { folder: top, entries: unignored(root, top, above) };
+  const parent = descend(root, top, dirname(start), above);
   const folder = parent?.folder.folders.get(basename(start));
   const ignores = parent?.entries.folders.includes(basename(start)) ? parent.entries.ignores : undefined;
   return folder && { folder, entries: unignored(start, folder, ignores) };
+}
+
+/** The ignore files between a project and the top of the repository around it, unless they ignore the project. */
+function ignoresAbove(root: string): Ignores | undefined {
+  const way: string[] = [];
+  for (let path = root; !statOf(`${path}/.git`); path = dirname(path)) {
+    if (path === "/") return undefined;
+    way.unshift(path);
+  }
+  return way.reduce<Ignores | undefined>((outer, path) => {
+    const ignores = ignoresIn(dirname(path), [EXCLUDES, ...IGNORE_FILES], outer);
+    return isIgnored(ignores, `${path}/`) ? undefined : ignores;
+  }, undefined);
 }
 
 function without(shown: ShownFolder, drops: (name: string, folder: boolean) => boolean): ShownFolder {
@@ -113,7 +129,7 @@ function unignored(path: string, folder: Folder, outer: Ignores | undefined): Un
 }
 
 function ignoreFilesOf(folder: Folder): string[] {
-  const excludes = folder.folders.has(".git") ? [".git/info/exclude"] : [];
+  const excludes = folder.folders.has(".git") ? [EXCLUDES] : [];
   return [...excludes, ...IGNORE_FILES.filter((name) => folder.files.includes(name))];
 }
 

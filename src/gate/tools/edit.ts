@@ -3,10 +3,10 @@ import { missing } from "../files/open.ts";
 import { editBytes } from "../text/edit.ts";
 import { planChanges } from "./draft.ts";
 import { locate } from "./target.ts";
-import { pathInput, type Tool, WRITES } from "./tool.ts";
+import { fileInput, type Tool, WRITES } from "./tool.ts";
 
 const input = z.strictObject({
-  path: pathInput,
+  path: fileInput,
   old: z.string().describe("The exact text to replace, with enough around it to be unique."),
   new: z.string().describe("Written literally."),
   all: z.boolean().optional().describe("Replace every occurrence."),

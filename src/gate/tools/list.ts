@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
-import { shown as nameOf } from "../../policy/decide.ts";
+import { type Permit, shown as nameOf } from "../../policy/decide.ts";
 import { type Result, withNotes } from "../../wire/result.ts";
 import type { ShownFolder } from "../files/shown.ts";
 import type { Footing } from "../projects.ts";
@@ -27,14 +27,19 @@ export const list: Tool<z.infer<typeof input>> = {
       stage: () => ({
         effect: "none",
         basis: () => target.real,
-        perform: () => listFolder(footing, target, glob),
+        perform: (permit) => listFolder(footing, permit, target, glob),
       }),
     };
   },
 };
 
-async function listFolder(footing: Footing, target: Target, glob: string | undefined): Promise<Result> {
-  const shown = await browse(footing, target);
+async function listFolder(
+  footing: Footing,
+  permit: Permit,
+  target: Target,
+  glob: string | undefined,
+): Promise<Result> {
+  const shown = await browse(footing, permit, target);
   if (!shown) return { code: "ok", text: target.name };
   const names: string[] = [];
   let bytes = 0;

@@ -5,7 +5,7 @@ import { statOf } from "../files/resolve.ts";
 import { type FilePatch, parsePatch } from "../text/patch.ts";
 import { type Draft, planChanges } from "./draft.ts";
 import { locate, type Target } from "./target.ts";
-import { parseInput, pathInput, type Tool, WRITES } from "./tool.ts";
+import { fileInput, parseInput, type Tool, WRITES } from "./tool.ts";
 
 const input = z.strictObject({
   patch: z.string().describe("A unified diff, or a block from *** Begin Patch to *** End Patch."),
@@ -26,7 +26,7 @@ export const patch: Tool<z.infer<typeof input>> = {
     const files = parsePatch(args.patch);
     const top = await workspace.tree().fresh();
     const find = (path: string | undefined): Target | undefined =>
-      path === undefined ? undefined : locate(scope, top, parseInput({ ...patch, input: pathInput }, path));
+      path === undefined ? undefined : locate(scope, top, parseInput({ ...patch, input: fileInput }, path));
     const located = files.map((file) => ({ file, from: find(file.from), to: find(file.to) }));
     const targets = located.flatMap(({ from, to }) => [from, to]).filter((target) => target !== undefined);
     return planChanges(scope, top, targets, (draft) =>

@@ -2,7 +2,7 @@ import { closeSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
-import { shown as nameOf } from "../../policy/decide.ts";
+import { type Permit, shown as nameOf } from "../../policy/decide.ts";
 import { type Result, withNotes } from "../../wire/result.ts";
 import { readAt } from "../files/lines.ts";
 import { openFile, readWhole } from "../files/open.ts";
@@ -34,7 +34,7 @@ type Input = z.infer<typeof input>;
 export const search: Tool<Input> = {
   name: "search",
   description:
-    "Search the contents of files, and get path:line:text for each matching line. Ignored, binary and denied files are left out.",
+    "Search the contents of files, and get path:line:text for each matching line. Ignored, binary and denied files are left out, and a NUL byte ends the search of a file.",
   input,
   annotations: READS,
   async plan(args, footing, { places }) {
@@ -45,7 +45,7 @@ export const search: Tool<Input> = {
       stage: () => ({
         effect: "none",
         basis: () => target.real,
-        perform: () => searchIn(footing, target, args, places.scratch),
+        perform: (permit) => searchIn(footing, permit, target, args, places.scratch),
       }),
     };
   },
@@ -53,11 +53,12 @@ export const search: Tool<Input> = {
 
 async function searchIn(
   footing: Footing,
+  permit: Permit,
   target: Target,
   { pattern, glob, limit = LIMITS.searchHits }: Input,
   scratch: string,
 ): Promise<Result> {
-  const shown = await browse(footing, target);
+  const shown = await browse(footing, permit, target);
   if (!shown) closeSync(openFile(target.real, target.name).fd);
   const folders = new Map(Array.from(shown ?? [], (folder) => [folder.path, folder]));
   const leftOut = [...folders.values()].flatMap((folder) =>
@@ -70,26 +71,42 @@ async function searchIn(
   };
 
   const found: { name: string; line: number; text: string }[] = [];
+  const stopped: string[] = [];
   const genuine = genuineTest();
   let bytes = 0;
   let truncated = false;
   for await (const hit of ripgrep({ pattern, start: target.real, folder: !!shown, glob, leftOut, scratch })) {
     if (!allowed(hit.path) || !genuine(hit)) continue;
     const name = nameOf(footing.scope, hit.path).toWellFormed();
+    if (hit.line === undefined) {
+      stopped.push(name);
+      continue;
+    }
     bytes += name.length + hit.bytes.length;
     truncated = found.length === limit || bytes > 4 * LIMITS.resultBytes;
     if (truncated) break;
     const text = (textOf(hit.bytes) ?? hit.bytes.toString()) + (hit.cut ? " [line cut]" : "");
     found.push({ name, line: hit.line, text });
   }
-  if (found.length === 0) return { code: "ok", text: `[No matches. ${LEFT_OUT}]` };
+  const notes = stopped.length > 0 ? [stoppedNote(stopped)] : [];
+  if (found.length === 0) return { code: "ok", text: `[${notes[0] ?? noMatches(pattern)}]` };
   const sorted = found.toSorted((a, b) => (a.name === b.name ? a.line - b.line : a.name < b.name ? -1 : 1));
-  const notes = truncated ? [`Cut after ${found.length} lines. Narrow it with pattern, path or glob.`] : [];
+  if (truncated) notes.push(`Cut after ${found.length} lines. Narrow it with pattern, path or glob.`);
   return {
     code: "ok",
     text: withNotes(sorted.map(({ name, line, text }) => `${name}:${line}:${text}`).join("\n"), notes),
     truncated,
   };
+}
+
+function stoppedNote(names: string[]): string {
+  const some = names.toSorted().slice(0, 5).join(", ") + (names.length > 5 ? " and others" : "");
+  return `A NUL byte ended the search of ${some}, so matches may be missing. Use run with grep -a.`;
+}
+
+function noMatches(pattern: string): string {
+  const legacy = /\P{ASCII}/u.test(pattern) ? " Files in a legacy encoding are searched for ASCII only." : "";
+  return `No matches. ${LEFT_OUT} A NUL byte ends the search of a file.${legacy}`;
 }
 
 /** ripgrep opens files by name, so a line counts only once it is found again in the file that policy judged. */

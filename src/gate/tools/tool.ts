@@ -53,6 +53,8 @@ export const pathInput = z
   .max(LIMITS.pathChars)
   .refine((path) => !path.includes("\0") && path.isWellFormed(), "holds a character that no path can");
 
+export const fileInput = pathInput.refine((path) => !/\/\.{0,2}$/.test(path), "names a folder, not a file");
+
 export const READS = { readOnlyHint: true, openWorldHint: false };
 export const WRITES = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
 

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { rewriteBytes } from "../text/edit.ts";
 import { planChanges } from "./draft.ts";
 import { locate } from "./target.ts";
-import { pathInput, type Tool, WRITES } from "./tool.ts";
+import { fileInput, type Tool, WRITES } from "./tool.ts";
 
-const input = z.strictObject({ path: pathInput, content: z.string() });
+const input = z.strictObject({ path: fileInput, content: z.string() });
 
 export const write: Tool<z.infer<typeof input>> = {
   name: "write",
