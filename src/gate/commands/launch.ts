@@ -3,7 +3,7 @@ import type { Permit } from "../../policy/decide.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Audience, Gate } from "../gate.ts";
-import { visitorFor } from "../network/leave.ts";
+import { visitorFor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
 import type { Call } from "../record/calls.ts";
 import { environmentOf } from "../sandbox/environment.ts";

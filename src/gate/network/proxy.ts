@@ -10,7 +10,7 @@ import { credentialsOf, firstHop, type Internet, type Route, tunnelTo } from "./
 /** The command behind a credential. */
 export interface Visitor {
   /** Holds the connection for as long as the owner takes. A refusal is a `Failure`. */
-  leave(destination: Destination, tunnel: boolean): Promise<Route>;
+  route(destination: Destination, tunnel: boolean): Promise<Route>;
   note(text: string): void;
 }
 
@@ -102,7 +102,7 @@ export class Proxy {
     if (host === undefined || !isPort(port)) throw new Failure("invalid_input", "That is no host and port.");
     hold(visitor, incoming.socket);
     try {
-      const route = await visitor.leave({ host, port }, tunnel);
+      const route = await visitor.route({ host, port }, tunnel);
       const socket = await (tunnel ? tunnelTo : firstHop)(this.#internet, route);
       hold(visitor, socket);
       if (incoming.socket.destroyed) socket.destroy();
