@@ -41,6 +41,7 @@ if (welcomed) exitIfDone();
 function fromClient(line: string): void {
   const message = parse(line);
   if (!message) return answerWithError(null, -32_700, "Not a JSON object");
+  if (typeof message.id === "object") return answerWithError(null, -32_600, "An id is a string or a number");
   const { id, method, params } = message;
   if (method === "tools/call" && params) {
     message.params = { ...params, _meta: { ...params._meta, [CALL_KEY]: `${session}-${++calls}` } };

@@ -11,12 +11,20 @@ const ISOLATION = [
   ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
   // In a user namespace of its own, a command could get around the mounts that pin folders.
   ["--disable-userns"],
+  // bwrap's own first process holds the host's /proc open for a moment after the command has started.
+  ["--as-pid-1"],
   ["--cap-drop", "ALL", "--new-session", "--die-with-parent"],
 ].flat();
 const [ARGS_FD, STATUS_FD] = [3, 4];
 export const FIRST_MOUNT_FD = 5;
-const SHELL =
-  'exec 2>&"$INTERLOCK_STDERR"; export -n INTERLOCK_STDERR INTERLOCK_COMMAND; eval -- "$INTERLOCK_COMMAND"';
+/** The first process only waits, because the kernel shields it from signals. It keeps its own remarks to itself. */
+const SHELL = [
+  'exec 3>&"$INTERLOCK_STDERR" 2>/dev/null',
+  'set -- "$INTERLOCK_COMMAND"',
+  "unset INTERLOCK_STDERR INTERLOCK_COMMAND",
+  '(exec bash -c -- "$1" 2>&3 3>&-)',
+  "exit",
+].join("; ");
 
 export interface Waiting {
   /** Whether it is still there, and has descriptors of these very files. */
@@ -31,7 +39,7 @@ export function startWaiting(
   pipes: Pipes,
   fds: number[],
 ): Waiting {
-  const args = [...line, ...ISOLATION, "--args", String(ARGS_FD), "bash", "-c", SHELL];
+  const args = [...line, ...ISOLATION, "--args", String(ARGS_FD), "/bin/sh", "-c", SHELL];
   const held = inodesOf(fds);
   const [child, output] = pipes.connect((writers) =>
     spawn(program, args, { env: {}, stdio: ["ignore", ...writers, "pipe", "pipe", ...fds] }),
