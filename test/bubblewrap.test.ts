@@ -6,6 +6,7 @@ import { createServer } from "node:net";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { addProject } from "../src/gate/policy/projects.ts";
+import { approve } from "../src/gate/answers.ts";
 import { call } from "../src/gate/call.ts";
 import { findBubblewrap } from "../src/gate/sandbox/bubblewrap.ts";
 import { createGate } from "./support/gate.ts";
@@ -192,6 +193,18 @@ describe("mounts", () => {
     await expect.poll(() => app.gate.commands.get(id ?? "")).toBeUndefined();
     const { code, text } = await app.call("wait", { id });
     expect([code, text.includes(what), text.includes(SECRET)]).toEqual(["conflict", true, false]);
+  });
+
+  test("an approved edit of a protected file leaves it guarded from a running command", async () => {
+    const app = await open({ ".envrc": "old\n" });
+    const server = await app.run("touch started; while :; do echo mine >> .envrc; done 2>/dev/null", {
+      background: true,
+    });
+    await expect.poll(() => app.exists("started")).toBe(true);
+    const { id = "" } = await app.ask("edit", { path: ".envrc", old: "old", new: "new" });
+    await approve(app.gate, id, false);
+    expect((await app.call("wait", { id: server.id }, { waitMs: 400 })).code).toBe("pending");
+    expect(app.read(".envrc")).toBe("new\n");
   });
 
   test("a guarded link that a command removes or replaces is put back", async () => {

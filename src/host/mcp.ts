@@ -14,7 +14,8 @@ import { z } from "zod";
 import { VERSION } from "../base/installation.ts";
 import { call } from "../gate/call.ts";
 import { failed } from "../gate/failures.ts";
-import type { Audience } from "../gate/gate.ts";
+import type { Audience, Gate } from "../gate/gate.ts";
+import type { Caller } from "../gate/record/calls.ts";
 import { TOOLS } from "../gate/tools/tools.ts";
 import type { Hello, Welcome } from "../wire/api.ts";
 import { CALL_KEY, Failure, type Result } from "../wire/result.ts";
@@ -26,6 +27,8 @@ type Unanswered = Map<RequestId, unknown>;
 
 const INSTRUCTIONS =
   "Use these tools for all work on this project's files and commands. Paths are relative to the project. Routine work runs at once; what crosses the owner's boundary is refused or waits for their answer. A refusal is the owner's decision: do not work around it.";
+/** Late enough to let the tool list through first, and long before a model has decided on a call. */
+const INDEX_AFTER_MS = 200;
 const PROGRESS_MS = 250;
 const PROGRESS_BYTES = 2000;
 
@@ -44,6 +47,9 @@ export async function serveMcp(
   const welcome = welcomeFor(host, opening);
   let { project } = welcome;
   socket.write(`${JSON.stringify(welcome)}\n`);
+
+  if (project !== undefined)
+    setTimeout(indexAhead, INDEX_AFTER_MS, host.gate, { project, agent: opening.agent }).unref();
 
   async function callTool(tool: string, input: unknown, { mcpReq }: ServerContext): Promise<Result> {
     try {
@@ -111,6 +117,11 @@ function welcomeFor({ gate }: Host, opening: Opening): Welcome {
   } catch (error) {
     return error instanceof Failure && error.code === "not_found" ? { error: error.message } : {};
   }
+}
+
+/** A failure is left for the first call to report. */
+function indexAhead(gate: Gate, caller: Caller): void {
+  Promise.try(() => gate.projects.enter(caller).workspace.tree().recent()).catch(() => {});
 }
 
 /** The library checks each message, and drops one that is not JSON-RPC with only an error that names no id. */

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { VERSION } from "../base/installation.ts";
 import { LIMITS } from "../base/limits.ts";
 import { approve, deny } from "../gate/answers.ts";
 import { call, dryRun } from "../gate/call.ts";
@@ -17,8 +16,9 @@ import {
 } from "../gate/policy/projects.ts";
 import { addRule, listRules, removeRule } from "../gate/policy/rules.ts";
 import { openRequests, viewRequest } from "../gate/requests.ts";
-import type { AuditEntry, Events, Method, Params, Replies, RequestView, Status } from "../wire/api.ts";
-import { Failure, messageOf, type Result } from "../wire/result.ts";
+import type { AuditEntry, Events, Method, Params, Replies, RequestView } from "../wire/api.ts";
+import { Failure, type Result } from "../wire/result.ts";
+import { statusOf } from "./status.ts";
 
 export interface Host {
   gate: Gate;
@@ -46,7 +46,7 @@ type Handlers = {
 const EXEC_AGENT = "exec";
 
 export const HANDLERS: Handlers = {
-  status: (_, { host }) => statusOf(host),
+  status: (_, { host }) => statusOf(host.gate, host.startedAt),
   stop(_, { host }) {
     host.stop();
     return { pid: process.pid };
@@ -176,36 +176,4 @@ function cwdIn(gate: Gate, project: string, cwd: string): string | undefined {
 async function untilOver({ gate, gone }: Exchange<never>): Promise<void> {
   const over = AbortSignal.any([gone, gate.closing]);
   if (!over.aborted) await once(over, "abort");
-}
-
-function statusOf({ gate, startedAt }: Host): Status {
-  const policy = tried(() => gate.policy.current());
-  return {
-    pid: process.pid,
-    version: VERSION,
-    startedAt,
-    socket: gate.places.socket,
-    policyFile: gate.places.policy,
-    logFile: gate.places.log,
-    policyError: policy.error ?? null,
-    sandbox: tried(gate.backend).value?.name ?? null,
-    projects: policy.value ? listProjects(policy.value) : [],
-    requests: openRequests(gate).length,
-    commands: gate.commands.all().map(({ call: { id, project, agent }, text, background }) => ({
-      id,
-      project,
-      agent,
-      command: text,
-      background,
-    })),
-    ports: gate.ports.all(),
-  };
-}
-
-function tried<T>(work: () => T): { value?: T; error?: string } {
-  try {
-    return { value: work() };
-  } catch (error) {
-    return { error: messageOf(error) };
-  }
 }

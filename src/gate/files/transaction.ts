@@ -16,7 +16,7 @@ export interface FileChange {
   path: string;
   before: FileState | undefined;
   after: FileState | undefined;
-  /** The file has other names, so it is overwritten and not replaced. */
+  /** The file is overwritten and not replaced, because other names or mounts hang on it. */
   inPlace: boolean;
   /** How many of the folders above it have to be made. */
   newFolders: number;

@@ -7,6 +7,7 @@ import { decide, shown } from "../../policy/decide.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { Failure } from "../../wire/result.ts";
 import { visible } from "../../wire/visible.ts";
+import { accessTo, aliasesOf } from "../files/guards.ts";
 import { readWhole, tooLargeToEdit } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import { applyChanges, countNewFolders, type FileChange, type FileState } from "../files/transaction.ts";
@@ -87,7 +88,7 @@ function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Stage
     .filter(([, { before, after }]) => before !== after)
     .map(([path, { stats, before, after }]): FileChange => {
       if (after) requireRoom(scope, path, stats, files);
-      const inPlace = !!after && !!stats && stats.nlink > 1 && allNamesWritable(scope, top, stats);
+      const inPlace = !!after && !!stats && mustStayOneFile(scope, top, path, stats);
       return { path, before, after, inPlace, newFolders: after ? countNewFolders(path) : 0 };
     });
   return {
@@ -101,6 +102,12 @@ function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Stage
       return { code: "ok", text };
     },
   };
+}
+
+/** Replacing a protected file would lift its guard in every sandbox that is running. */
+function mustStayOneFile(scope: Scope, top: Folder, path: string, stats: Stats): boolean {
+  if (stats.nlink > 1) return allNamesWritable(scope, top, stats);
+  return accessTo(scope, path, false, aliasesOf(scope, top, path)) !== "write";
 }
 
 function describe(scope: Scope, { path, before, after }: FileChange): string {
