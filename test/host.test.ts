@@ -1,10 +1,11 @@
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { Failure } from "../src/wire/result.ts";
 import { diagnose } from "../src/gate/doctor.ts";
 import { createGate } from "./support/gate.ts";
-import { createWorld, isAlive, processesWith } from "./support/world.ts";
+import { createWorld, isAlive, launcher, processesWith } from "./support/world.ts";
 
 test("ten commands at once start one host, on a private socket, with none of their environment", async () => {
   const world = await createWorld({}, { add: false });
@@ -148,8 +149,12 @@ test("help starts with an example, and completion knows the commands", async () 
   const world = await createWorld({}, { add: false });
   for (const args of [[], ["mcp"], ["rule", "add"]])
     expect((await world.cli(...args, "--help")).stdout).toMatch(/^Example:\n {2}interlock /);
-  expect((await world.cli("completion", "bash")).stdout).toContain("interlock complete --");
-  expect((await world.cli("complete", "--", "project", "gr")).stdout).toMatch(/^grant\t/);
+  expect((await world.cli("completion", "zsh")).stdout).toContain("interlock complete --");
+  const script = `interlock() { node "${launcher}" "$@"; }; source <(interlock completion bash)
+    COMP_WORDS=(interlock project gr); COMP_CWORD=2; _interlock; echo "\${COMPREPLY[@]}"`;
+  expect(execFileSync("bash", ["--norc", "-c", script], { env: world.env, encoding: "utf8" })).toBe(
+    "grant\n",
+  );
 });
 
 test("the demo meets an allow, a refusal and a question, and leaves nothing behind", async () => {

@@ -130,6 +130,27 @@ test("a built-in rule is listed, and is removed from one project only", async ()
   });
 });
 
+test("a built-in rule that is added again comes back with its exceptions", async () => {
+  const world = await createWorld();
+  await world.json("rule", "rm", "run(git clean)");
+  await world.json("rule", "add", "ask", "run(git clean)", "--project", "app");
+  expect([
+    (await world.cli("check", "--", "git clean -f")).code,
+    (await world.cli("check", "--", "git clean -n")).code,
+  ]).toEqual([1, 0]);
+});
+
+test("removing a project withdraws its requests, and its client no longer counts as guarded", async () => {
+  const world = await createWorld();
+  await world.json("connect", "claude");
+  await (await world.agent({ wait: 0 })).run("git push");
+  expect(await world.json("status")).toMatchObject({ requests: 1, clients: [{ guarded: true }] });
+  expect((await world.cli("project", "rm", "app")).stderr).toContain(
+    "interlock disconnect claude --project app",
+  );
+  expect(await world.json("status")).toMatchObject({ requests: 0, clients: [{ guarded: false }] });
+});
+
 test("the owner is told at once when a denied file is in git's history", async () => {
   const world = await createWorld(
     { ".env": "A=1", "data/people.csv": "a", ".env.example": "" },

@@ -200,7 +200,7 @@ describe.each([
     test("with it a commit is made as the owner, and hooks and config stay read-only", async () => {
       const app = await open({ "a.txt": "one\n" });
       startRepository(app);
-      setGrants(app.gate, { project: "app", grants: ["commit"], held: true });
+      await setGrants(app.gate, { project: "app", grants: ["commit"], held: true });
       expect(await app.run("echo two > a.txt; git commit -am second")).toMatchObject({ exitCode: 0 });
       expect(app.git("log", "-1", "--format=%s %an %ae")).toBe("second Test Owner owner@example.com\n");
 

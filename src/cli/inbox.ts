@@ -7,7 +7,7 @@ import { messageOf } from "../wire/result.ts";
 import { card, outcomeOf } from "./card.ts";
 import { complain, paint, print } from "./print.ts";
 
-const DIFF_LINES = 40;
+const FEWEST_DIFF_LINES = 6;
 /** A key that was meant for one card must not approve the next: one pressed twice, or as the card is answered elsewhere. */
 const DOUBLE_PRESS_MS = 250;
 const SETTLE_MS = 600;
@@ -23,14 +23,22 @@ export async function inbox(
   let busy = false;
   let deafUntil = 0;
 
-  function show(request = open.values().next().value, diffLines = DIFF_LINES): void {
+  function show(request = open.values().next().value, whole = false): void {
     current = request;
     if (!request) return print(paint("dim", "Nothing is waiting. Requests appear here; q quits."));
+    // The heading must be on the screen when the key is pressed, so it is repeated under a long card.
+    const room = process.stdout.rows - 3;
+    const lines = card(
+      request,
+      whole ? Infinity : Math.max(FEWEST_DIFF_LINES, room - card(request, 0).length),
+    );
+    const reminder = lines.length > room ? lines.slice(0, 1) : [];
     const others = open.size > 1 ? `  [s] skip (${open.size - 1} more)` : "";
     const always = request.always ? "  [a] always" : "";
     print(
       "",
-      ...card(request, diffLines),
+      ...lines,
+      ...reminder,
       paint("bold", `  [y] yes, once${always}  [n] no  [r] no, with a note${others}  [q] quit`),
     );
   }
@@ -49,7 +57,7 @@ export async function inbox(
 
   async function answer(request: RequestView, key: string | undefined): Promise<void> {
     const { id } = request;
-    if (key === "d") return show(request, Infinity);
+    if (key === "d") return show(request, true);
     if (key === "s") {
       if (open.delete(id)) open.set(id, request);
     } else if (key === "y" || (key === "a" && request.always)) {

@@ -4,6 +4,7 @@ import { Failure, messageOf } from "../wire/result.ts";
 import { addApprovals } from "./commands/approvals.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addCheck } from "./commands/check.ts";
+import { addCompletion } from "./commands/completion.ts";
 import { addConnect } from "./commands/connect.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
@@ -46,9 +47,7 @@ for (const [group, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(group);
   for (const add of commands) add(program);
 }
-// The library adds `completion SHELL`, and the hidden `complete` that its scripts call.
-const { default: tab } = await import("@bomb.sh/tab/commander");
-tab(program, { completionCommandName: "completion" });
+await addCompletion(program);
 
 process.stdout.on("error", () => process.exit());
 try {

@@ -83,7 +83,10 @@ export class Projects {
       );
     }
     if (!statOf(root)?.isDirectory()) {
-      throw new Failure("not_found", `${path} is not a folder.\nA project is a folder that exists.`);
+      throw new Failure(
+        "not_found",
+        `${path} is not a folder.\nName one that exists. To forget a project whose folder is gone, run: interlock project rm NAME`,
+      );
     }
     if (isWithin(root, this.#home)) {
       throw new Failure(

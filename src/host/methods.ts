@@ -18,6 +18,7 @@ import { addRule, listRules, removeRule } from "../gate/policy/rules.ts";
 import { openRequests, viewRequest } from "../gate/requests.ts";
 import type { AuditEntry, Events, Method, Params, Replies, RequestView } from "../wire/api.ts";
 import { Failure, type Result } from "../wire/result.ts";
+import { diagnoseNotifications } from "./notify.ts";
 import { statusOf } from "./status.ts";
 
 export interface Host {
@@ -51,7 +52,7 @@ export const HANDLERS: Handlers = {
     host.stop();
     return { pid: process.pid };
   },
-  doctor: (_, { gate }) => diagnose(gate),
+  doctor: async (_, { gate }) => [...(await diagnose(gate)), diagnoseNotifications()],
   "log.level"({ level }, { gate }) {
     gate.log.level = level;
     return null;

@@ -1,9 +1,14 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { findProgram } from "../base/programs.ts";
 import { maskSecrets } from "../base/secrets.ts";
 import type { Gate } from "../gate/gate.ts";
+import type { Diagnosis } from "../wire/api.ts";
 import { visible } from "../wire/visible.ts";
 
+const NOTIFIER = process.platform === "darwin" ? "osascript" : "notify-send";
+/** The host takes nothing from a shell, so it looks where systemd and elogind put the session's bus. */
+const BUS = `/run/user/${process.getuid?.()}/bus`;
 /** A burst of requests raises one notification. */
 const QUIET_MS = 2000;
 const APPLESCRIPT = [
@@ -13,10 +18,7 @@ const APPLESCRIPT = [
 ];
 
 /** A notification is a courtesy. Where there is no desktop it fails, and the request waits all the same. */
-export function notifyOfRequests(
-  gate: Gate,
-  program = findProgram(process.platform === "darwin" ? "osascript" : "notify-send"),
-): void {
+export function notifyOfRequests(gate: Gate, program = findProgram(NOTIFIER)): void {
   let lastAt = 0;
   gate.calls.on("asked", (id) => {
     const request = gate.calls.get(id);
@@ -30,7 +32,7 @@ export function notifyOfRequests(
       process.platform === "darwin"
         ? [...APPLESCRIPT.flatMap((line) => ["-e", line]), title, body]
         : ["--app-name=Interlock", "--", title, asPlainText(body)];
-    const env = { DBUS_SESSION_BUS_ADDRESS: `unix:path=/run/user/${process.getuid?.()}/bus` };
+    const env = { DBUS_SESSION_BUS_ADDRESS: `unix:path=${BUS}` };
     execFile(
       program,
       args,
@@ -38,6 +40,13 @@ export function notifyOfRequests(
       (error) => error && gate.log.debug({ err: error }, "no notification"),
     );
   });
+}
+
+/** A machine with no desktop is sound, so this only informs. */
+export function diagnoseNotifications(): Diagnosis {
+  const lacking = findProgram(NOTIFIER) ? process.platform === "linux" && !existsSync(BUS) && BUS : NOTIFIER;
+  const detail = lacking ? `off, for want of ${lacking}; keep interlock watch open` : `through ${NOTIFIER}`;
+  return { id: "notifications", ok: true, detail };
 }
 
 /** notify-send reads backslash escapes in a body, and the desktop then reads markup. */

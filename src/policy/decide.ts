@@ -30,7 +30,7 @@ const VERBS = { allow: "is allowed", ask: "needs the owner's approval", deny: "i
 const ROUTINE: Finding = {
   effect: "allow",
   rule: null,
-  reason: "It stays within the project and its grants.",
+  reason: "No rule stops it. A command runs in the sandbox, where the rules on paths and domains still hold.",
 };
 
 /**
@@ -52,7 +52,7 @@ function judge(scope: Scope, step: Step): Finding[] {
     case "tool":
       return matching(scope.rules.tool, [step], () => `The ${step.name} tool`);
     case "run":
-      return matching(scope.rules.run, [step], () => `Running ${step.words[0]}`);
+      return matching(scope.rules.run, [step], () => "This command");
     case "net":
       return judgeConnection(scope, step);
     case "read":

@@ -8,7 +8,7 @@ export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "a variable's nam
 export const grant = z.enum(GRANTS);
 const effect = z.enum(EFFECTS);
 const logLevel = z.enum(["warn", "info", "debug"]);
-const port = z.int().min(1).max(65_535);
+const port = z.int().min(1).max(65_535, "a port is at most 65535");
 
 export type Grant = z.infer<typeof grant>;
 export type Effect = z.infer<typeof effect>;

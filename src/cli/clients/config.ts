@@ -14,7 +14,7 @@ export function dataOf(file: string, text: string | null): unknown {
   // Cloning gives every table the ordinary prototype, so that values can be compared.
   if ("data" in parsed) return structuredClone(parsed.data);
   throw new Failure(
-    "invalid_input",
+    "conflict",
     `${file}:${parsed.brokenLine} has a syntax error.\nMend that line, then try again. Nothing was changed.`,
   );
 }
@@ -27,7 +27,7 @@ export function edited(file: string, text: string | null, at: Path, value: unkno
     return text?.startsWith(BOM) ? BOM + result.text : result.text;
   }
   throw new Failure(
-    "invalid_input",
+    "conflict",
     `${at.join(".")} in ${file} cannot be changed safely.\n` +
       "Look for a repeated key or a value of the wrong kind there, then try again. Nothing was changed.",
   );

@@ -25,7 +25,9 @@ export interface Connection {
   /** What is not guarded, in plain sentences. */
   gaps: string[];
   /** What the user must do for the settings to take effect. */
-  next?: string;
+  next?: string | undefined;
+  /** The program and script that the client starts. */
+  starts: string[];
 }
 
 const CLIENTS: Record<ClientName, (situation: Situation) => Description> = {
@@ -96,7 +98,8 @@ export function connections(place: Place): Connection[] {
 }
 
 function inspect(place: Place, record: ConnectionRecord, entry: Entry): Connection {
-  const found = { client: entry.client, project: entry.project.name, files: filesOf(record, entry) };
+  const starts = [entry.server.command, ...entry.server.args.slice(0, 1)];
+  const found = { client: entry.client, project: entry.project.name, files: filesOf(record, entry), starts };
   try {
     const drafts = draftsWithout(record, entry);
     const { server, guard, next, ...description } = describe(place, entry, drafts).description;

@@ -23,10 +23,7 @@ export function readText(file: string): string | null {
     return bytes.toString();
   } catch (error) {
     if (errnoOf(error) === "ENOENT") return null;
-    throw new Failure(
-      "invalid_input",
-      `${file} cannot be read: ${messageOf(error)}.\nMend it, then try again.`,
-    );
+    throw new Failure("conflict", `${file} cannot be read: ${messageOf(error)}.\nMend it, then try again.`);
   }
 }
 

@@ -50,7 +50,7 @@ export function readRecord(place: Place): ConnectionRecord {
     return text === null ? { version: 1, connections: [], files: {} } : recordSchema.parse(JSON.parse(text));
   } catch {
     throw new Failure(
-      "invalid_input",
+      "conflict",
       `${fileOf(place)} is damaged, or was written by a newer Interlock.\n` +
         "Upgrade Interlock, or delete that file and take Interlock's entries out of each client by hand.",
     );

@@ -29,6 +29,7 @@ export function addApprovals(program: Command): void {
         outcomeOf(request),
         ...(always ? [`Saved for ${request.project}: allow ${request.always}`] : []),
       ]);
+      if (request.outcome && request.outcome.code !== "ok") process.exitCode = 1;
     });
 
   define(program, "deny <id>", "refuse a request", "deny c3f9a01b7e2 --reason 'open a pull request instead'")

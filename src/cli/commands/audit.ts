@@ -56,7 +56,7 @@ export function addAudit(program: Command): void {
         listing(
           { json },
           entries.slice(0, query.limit),
-          "No entries match. They appear as agents make calls.",
+          "No entries match. They appear as agents make calls; if you filter by a name, check its spelling.",
           describe,
         );
         if (entries.length > query.limit) say(`Cut after the newest ${query.limit}. See more with --limit.`);

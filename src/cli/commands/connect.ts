@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Argument, type Command } from "commander";
 import { installed } from "../../base/installation.ts";
 import { findPlaces, placeVariables } from "../../base/places.ts";
@@ -12,7 +13,7 @@ const clients = (): Promise<typeof import("../clients/connection.ts")> => import
 
 export function addConnect(program: Command): void {
   define(program, "connect", "put an agent program behind the gate, for one project", "connect claude")
-    .addArgument(new Argument("<client>").choices(CLIENT_NAMES))
+    .addArgument(new Argument("<client>", "the agent program").choices(CLIENT_NAMES))
     .addOption(projectOption())
     .option("--keep-tools", "leave its own shell and file tools on; it can then get around the gate")
     .addOption(jsonOption())
@@ -39,7 +40,7 @@ export function addConnect(program: Command): void {
     );
 
   define(program, "disconnect", "put an agent program's settings back", "disconnect claude")
-    .addArgument(new Argument("<client>").choices(CLIENT_NAMES))
+    .addArgument(new Argument("<client>", "the agent program").choices(CLIENT_NAMES))
     .addOption(projectOption())
     .addOption(jsonOption())
     .action(async (client: ClientName, options: Json & InProject) => {
@@ -54,8 +55,22 @@ export function addConnect(program: Command): void {
     });
 }
 
-export async function clientConnections(): Promise<Connection[]> {
-  return (await clients()).connections(place());
+/** Each connection as it is now. `projects` are the names that exist, if the policy can be read. */
+export async function clientConnections(projects: string[] | undefined): Promise<Connection[]> {
+  return (await clients()).connections(place()).map((connection) => {
+    const { client, project, starts, gaps } = connection;
+    const broken = (gap: string, verb: string): Connection => ({
+      ...connection,
+      guarded: false,
+      gaps: [gap, ...gaps],
+      next: `Run: interlock ${verb} ${client} --project ${project}`,
+    });
+    const gone = starts.find((path) => !existsSync(path));
+    if (projects?.includes(project) === false)
+      return broken("Its project was removed, so it has no tools.", "disconnect");
+    if (gone !== undefined) return broken(`It starts Interlock with ${gone}, which is gone.`, "connect");
+    return connection.guarded ? { ...connection, next: undefined } : connection;
+  });
 }
 
 export function describeGuard({ client, project, guarded, gaps, next }: Connection): string[] {

@@ -7,6 +7,7 @@ import { visible } from "../../wire/visible.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, where } from "../options.ts";
 import { heading, type Json, jsonOption, listing, report, say, table, warn } from "../print.ts";
+import { clientConnections } from "./connect.ts";
 
 export function addProject(program: Command): void {
   const project = define(program, "project", "choose the folders that agents may work in", "project add .");
@@ -62,6 +63,12 @@ export function addProject(program: Command): void {
       report(options, await withHost((call) => call("project.remove", { project: name })), () => [
         `Removed ${name}.`,
       ]);
+      for (const { client, project: of } of await clientConnections(undefined)) {
+        if (of === name)
+          warn(
+            `${client} is still connected to it, and has no tools. Run: interlock disconnect ${client} --project ${name}`,
+          );
+      }
     });
 
   for (const [verb, held] of [

@@ -26,7 +26,7 @@ export function addRule(program: Command): void {
   );
 
   define(rule, "add", "add a rule", "rule add allow 'net(*.example.com)' --project app")
-    .addArgument(new Argument("<effect>").choices(EFFECTS))
+    .addArgument(new Argument("<effect>", "what the rule does").choices(EFFECTS))
     .argument("<pattern>")
     .addOption(projectOption("for this project only; by default, for every project"))
     .option("--agent <name>", "for this agent only")

@@ -12,7 +12,8 @@ export function addStatus(program: Command): void {
     .addOption(jsonOption())
     .action(async (options: Json) => {
       const status = await withHost((call) => call("status", {}));
-      report(options, { ...status, clients: await clientConnections() }, describe);
+      const names = status.policyError ? undefined : status.projects.map(({ name }) => name);
+      report(options, { ...status, clients: await clientConnections(names) }, describe);
     });
 }
 
@@ -26,7 +27,7 @@ function describe(status: Status & { clients: Connection[] }): string[] {
     sandbox: [sandbox ?? paint("red", "none, so commands cannot run. See: interlock doctor")],
     projects: or(
       table(projects.map(({ name, path, grants }) => [name, visible(path), grants.join(", ")])),
-      "none. Run: interlock project add PATH",
+      policyError ? "unknown until the policy is mended" : "none. Run: interlock project add PATH",
     ),
     clients: or(clients.flatMap(describeGuard), "none. Run: interlock connect claude"),
     requests: [requests > 0 ? paint("yellow", `${requests} waiting. Run: interlock watch`) : "none waiting"],

@@ -45,7 +45,7 @@ export async function launch(
   const process = await sandbox.start({ ...job, env, layout, apart: audience()?.apart ?? false });
   const drain = capture(process, command, guarding, audience);
   if (job.timeoutMs !== undefined) {
-    const why = `it ran for its limit of ${job.timeoutMs} ms. Pass a larger timeoutMs, or background: true`;
+    const why = `it ran for its limit of ${job.timeoutMs} ms. Give it a longer timeout, or run it in the background`;
     cleanUp.adopt(
       setTimeout(() => command.stop({ code: "timed_out", why }), job.timeoutMs),
       clearTimeout,

@@ -8,6 +8,7 @@ import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { git } from "../git.ts";
 import { projectIn } from "../projects.ts";
+import { openRequests, withdraw } from "../requests.ts";
 import { changePolicy } from "./change.ts";
 import { historyWarnings } from "./history.ts";
 
@@ -68,6 +69,8 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
 export async function removeProject(gate: Gate, name: string): Promise<ProjectView> {
   const view = viewProject(gate.policy.current(), name);
   changePolicy(gate, name, "project rm", (edit) => edit.set(["projects", name], undefined));
+  for (const request of openRequests(gate))
+    if (request.project === name) withdraw(gate, request, "its project was removed");
   await gate.commands.stopAll("its project was removed", name);
   gate.ports.closeAll(name);
   await gate.projects.erase(view.path);

@@ -29,6 +29,8 @@ export function listRules(policy: Policy, { project, agent }: Params<"rule.list"
 export function saveRule(gate: Gate, { project, ...typed }: Params<"rule.add">): RuleView {
   const policy = gate.policy.current();
   const rule = { ...typed, pattern: checkedPattern(typed, realPath(gate.places.home)) };
+  const restored = restoreBuiltIn(gate, project, rule);
+  if (restored) return restored;
   const view = viewRule(rule, project);
   if (rulesAt(policy, project).some((each) => viewRule(each, project).id === view.id)) return view;
   const { effect, pattern, except, agent } = rule;
@@ -81,6 +83,25 @@ export function removeRule(gate: Gate, params: Params<"rule.remove">): RuleView 
     else edit.set([...pathOfRules(project), index], undefined);
   });
   return { ...view, project: project ?? null };
+}
+
+/** Adding a built-in rule that was removed brings back that very rule, exceptions and all. */
+function restoreBuiltIn(gate: Gate, project: string | undefined, rule: Rule): RuleView | undefined {
+  const builtIn = builtInRules(undefined).find(
+    ({ effect, pattern }) => effect === rule.effect && pattern === rule.pattern,
+  );
+  if (!builtIn || project === undefined || rule.agent !== undefined || rule.except.length > 0)
+    return undefined;
+  const { removedRules } = projectIn(gate.policy.current(), project);
+  if (!removedRules.includes(rule.pattern)) return undefined;
+  const view = viewRule(builtIn, undefined, true);
+  changePolicy(gate, project, `rule add ${describe(view)}`, (edit) => {
+    edit.set(
+      ["projects", project, "removedRules"],
+      removedRules.filter((pattern) => pattern !== rule.pattern),
+    );
+  });
+  return { ...view, project };
 }
 
 function checkedPattern({ effect, pattern, except }: Rule, home: string): string {
