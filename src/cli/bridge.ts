@@ -3,7 +3,7 @@
 // again, and sends again what was unanswered. Each call carries a key, so none can run twice.
 import type { Socket } from "node:net";
 import { parseArgs } from "node:util";
-import { linesOf } from "../base/socket.ts";
+import { onLines } from "../base/socket.ts";
 import type { Hello, Welcome } from "../wire/api.ts";
 import { NAME, NAME_RULE } from "../wire/names.ts";
 import { CALL_KEY, messageOf } from "../wire/result.ts";
@@ -31,7 +31,7 @@ let welcomed = false;
 process.stdout.on("error", () => process.exit(0));
 connection = open();
 try {
-  for await (const line of linesOf(process.stdin)) if (line.trim()) fromClient(line);
+  await onLines(process.stdin, (line) => (line.trim() ? fromClient(line) : undefined));
 } catch (error) {
   quit(messageOf(error), 1);
 }
@@ -81,21 +81,25 @@ async function open(): Promise<Socket | undefined> {
   }
 }
 
-async function relay(socket: Socket): Promise<void> {
-  const lines = linesOf(socket);
-  const welcome: Welcome = JSON.parse((await lines.next()).value ?? "");
-  if (welcome.error && !welcomed) quit(welcome.error, 1);
-  opening.project ??= welcome.project;
+function relay(socket: Socket): Promise<void> {
+  let lines = 0;
+  return onLines(socket, (line) => (lines++ === 0 ? onWelcome(JSON.parse(line)) : fromHost(line)));
+}
+
+function onWelcome({ project, error }: Welcome): void {
+  if (error && !welcomed) quit(error, 1);
+  opening.project ??= project;
   welcomed = true;
   exitIfDone();
-  for await (const line of lines) {
-    const { id, method, error }: Message & { error?: unknown } = JSON.parse(line);
-    if (id === REPLAY_ID) continue;
-    const asked = method ? undefined : unanswered.get(id)?.message;
-    if (asked?.method === "initialize" && !error) handshake.unshift({ ...asked, id: REPLAY_ID });
-    if (asked) unanswered.delete(id);
-    process.stdout.write(`${line}\n`, exitIfDone);
-  }
+}
+
+function fromHost(line: string): void {
+  const { id, method, error }: Message & { error?: unknown } = JSON.parse(line);
+  if (id === REPLAY_ID) return;
+  const asked = method ? undefined : unanswered.get(id)?.message;
+  if (asked?.method === "initialize" && !error) handshake.unshift({ ...asked, id: REPLAY_ID });
+  if (asked) unanswered.delete(id);
+  process.stdout.write(`${line}\n`, exitIfDone);
 }
 
 function reopen(): void {

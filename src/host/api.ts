@@ -5,21 +5,20 @@ import { failureOf } from "../gate/failures.ts";
 import { type Method, methods, type Params, type Replies } from "../wire/api.ts";
 import type { Frame } from "../wire/client.ts";
 import { Failure } from "../wire/result.ts";
-import { type Exchange, HANDLERS, type Host, owing } from "./methods.ts";
+import { type Door, type Exchange, HANDLERS, type Host, owing } from "./methods.ts";
 
 const request = z.object({ id: z.number(), method: z.string(), params: z.unknown() });
 const SCHEMAS: { [M in Method]: z.ZodType<Params<M>> } = methods;
 
-export async function serveApi(host: Host, socket: Socket, lines: AsyncIterable<string>): Promise<void> {
+export function serveApi(host: Host, socket: Socket): Door {
   const gone = new AbortController();
   const cancelled = new AbortController();
-  socket.on("close", () => gone.abort());
   const send = (frame: Frame): Promise<void> | undefined => {
     const { promise, resolve } = Promise.withResolvers<void>();
     return socket.write(`${JSON.stringify(frame)}\n`, () => resolve()) ? undefined : promise;
   };
 
-  for await (const line of lines) {
+  function receive(line: string): void {
     const { id, method, params } = request.parse(JSON.parse(line));
     const emit = (event: unknown): Promise<void> | undefined => send({ id, event });
     const answering = dispatch(method, params, {
@@ -37,6 +36,7 @@ export async function serveApi(host: Host, socket: Socket, lines: AsyncIterable<
     );
     void owing(host, answering);
   }
+  return { receive, close: () => gone.abort() };
 }
 
 async function dispatch(method: string, params: unknown, exchange: Exchange<Method>): Promise<unknown> {

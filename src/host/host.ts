@@ -5,12 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { VERSION } from "../base/installation.ts";
 import { openLog } from "../base/log.ts";
 import type { Places } from "../base/places.ts";
-import { atSocket, linesOf } from "../base/socket.ts";
+import { atSocket, onLines } from "../base/socket.ts";
 import { openGate } from "../gate/gate.ts";
 import { startUpkeep } from "../gate/upkeep.ts";
 import { hello } from "../wire/api.ts";
 import { serveApi } from "./api.ts";
-import type { Host } from "./methods.ts";
+import type { Door, Host } from "./methods.ts";
 import { serveMcp } from "./mcp.ts";
 import { notifyOfRequests } from "./notify.ts";
 
@@ -62,9 +62,14 @@ export async function runHost(places: Places): Promise<void> {
 }
 
 async function serve(host: Host, socket: Socket): Promise<void> {
-  const lines = linesOf(socket);
-  const first = await lines.next();
-  if (first.done) return;
-  const opening = hello.parse(JSON.parse(first.value));
-  await (opening.door === "api" ? serveApi(host, socket, lines) : serveMcp(host, socket, lines, opening));
+  let door: Door | undefined;
+  try {
+    await onLines(socket, (line) => {
+      if (door) return door.receive(line);
+      const opening = hello.parse(JSON.parse(line));
+      door = opening.door === "api" ? serveApi(host, socket) : serveMcp(host, socket, opening);
+    });
+  } finally {
+    door?.close();
+  }
 }

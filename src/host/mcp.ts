@@ -19,7 +19,7 @@ import type { Caller } from "../gate/record/calls.ts";
 import { TOOLS } from "../gate/tools/tools.ts";
 import type { Hello, Welcome } from "../wire/api.ts";
 import { CALL_KEY, Failure, type Result } from "../wire/result.ts";
-import { type Host, owing } from "./methods.ts";
+import { type Door, type Host, owing } from "./methods.ts";
 
 type Opening = Extract<Hello, { door: "mcp" }>;
 /** Requests that have no reply yet, and that only the library has checked. */
@@ -37,12 +37,7 @@ const LISTING = TOOLS.map(({ name, description, input, annotations }): ListedToo
   return { name, description, inputSchema: JSON.parse(JSON.stringify(schema)), annotations };
 });
 
-export async function serveMcp(
-  host: Host,
-  socket: Socket,
-  lines: AsyncIterable<string>,
-  opening: Opening,
-): Promise<void> {
+export function serveMcp(host: Host, socket: Socket, opening: Opening): Door {
   let connected = true;
   const welcome = welcomeFor(host, opening);
   let { project } = welcome;
@@ -102,12 +97,13 @@ export async function serveMcp(
     close: async () => void socket.end(),
   };
   serveStdio(createServer, { transport, onerror });
-  try {
-    for await (const line of lines) receive(transport, unanswered, line);
-  } finally {
-    connected = false;
-    transport.onclose?.();
-  }
+  return {
+    receive: (line) => receive(transport, unanswered, line),
+    close() {
+      connected = false;
+      transport.onclose?.();
+    },
+  };
 }
 
 /** A broken policy does not turn a client away: its calls are refused until the file is mended. */

@@ -29,6 +29,12 @@ export interface Host {
   owed: Set<Promise<unknown>>;
 }
 
+/** What takes a connection's lines after the first. */
+export interface Door {
+  receive(line: string): void;
+  close(): void;
+}
+
 export interface Exchange<M extends Method> {
   host: Host;
   gate: Gate;

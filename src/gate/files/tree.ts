@@ -130,7 +130,6 @@ export class Tree {
   }
 
   async #visit(path: string, old: Node | undefined, pass: Pass): Promise<Node> {
-    if (old?.allWatched && !pass.affected.has(path)) return old;
     if (performance.now() > pass.breakAt) {
       await nextTurn();
       pass.breakAt = performance.now() + SLICE_MS;
@@ -147,7 +146,11 @@ export class Tree {
     const folders = new Map<string, Node>();
     for (const name of subfolders) {
       const before = touched?.has(name) ? undefined : old?.folders.get(name);
-      folders.set(name, await this.#visit(`${path}/${name}`, before, pass));
+      const child = `${path}/${name}`;
+      folders.set(
+        name,
+        before?.allWatched && !pass.affected.has(child) ? before : await this.#visit(child, before, pass),
+      );
     }
     for (const [name, before] of old?.folders ?? []) {
       if (touched?.has(name) || !folders.has(name)) pass.dropped.push(before);

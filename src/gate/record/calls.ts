@@ -145,12 +145,10 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
   }
 
   withKey({ project, agent }: Caller, key: string): CallRecord | undefined {
-    return this.#select(
-      "id IN (SELECT call FROM keys WHERE key = ?) AND project = ? AND agent = ?",
-      key,
-      project,
-      agent,
-    )[0];
+    const named = this.#database.all<{ call: string }>("SELECT call FROM keys WHERE key = ?", key);
+    return named
+      .map(({ call }) => this.get(call))
+      .find((call) => call?.project === project && call.agent === agent);
   }
 
   /** Calls that have not finished, newest first. */
