@@ -13,8 +13,7 @@ const MB = 1024 * KB;
 const IDLE_MB = 100;
 /** Growth under this counts as flat. It leaves room for garbage that is not collected yet. */
 const FLAT_MB = 32;
-/** V8 gives memory back after some seconds of quiet. */
-const SETTLE_MS = 12_000;
+const SETTLE_MS = 2000;
 
 export async function tools(machine: Machine): Promise<Row[]> {
   await using agent = await onInterlock(machine);
