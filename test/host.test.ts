@@ -118,6 +118,16 @@ test("exec keeps the two streams apart, passes on the exit code, and starts wher
   });
 });
 
+test("exec loses nothing to a reader that is slower than the command", async () => {
+  const world = await createWorld();
+  const { child, exited, seen } = world.start("exec", "--", "seq 200000; touch done");
+  child.stdout.pause();
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  child.stdout.resume();
+  expect([await exited, world.exists("done")]).toEqual([0, true]);
+  expect(seen.stdout).toBe(execFileSync("seq", ["200000"], { encoding: "utf8", maxBuffer: 1 << 24 }));
+});
+
 test("exec ends its command when its reader goes away", async () => {
   const world = await createWorld();
   const { child, exited, seen } = world.start("exec", "--", "yes");
