@@ -41,7 +41,9 @@ export function explain(aftermath: Aftermath): string[] {
   }
   if (failed && REFUSED.test(output)) {
     notes.push(
-      "localhost in the sandbox is not the owner's. Start the server with run and background: true, and later commands will reach it.",
+      process.platform === "darwin"
+        ? "Commands cannot use local ports on macOS. Ask the owner to run this."
+        : "localhost in the sandbox is not the owner's. Start the server with run and background: true, and later commands will reach it.",
     );
   }
   return [...new Set(notes)].slice(0, MOST_NOTES);
