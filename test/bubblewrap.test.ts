@@ -243,6 +243,11 @@ describe("mounts", () => {
     expect([text.includes(SECRET), app.exists("a/made")]).toEqual([false, true]);
   });
 
+  test("the view that holds the pins shows nothing of the project", async () => {
+    const app = await open({ "a/b/server.key": SECRET, "a/marker": "" });
+    expect(await outputOf(app, "find /run -name marker -o -name server.key; echo end")).toBe("end");
+  });
+
   test("the folder that core.hooksPath names is protected", async () => {
     const app = await openRepository({ "tools/hooks/pre-push": "old" });
     await app.run("true");

@@ -38,7 +38,8 @@ export const LIMITS = {
   diffBytes: 256 * KB,
 
   treeEntries: 2_000_000,
-  guardedPaths: 1500,
+  /** Guarded paths and the folders above them. bubblewrap takes 9,000 arguments, and slows as they grow. */
+  sandboxMounts: 1500,
   /** How long a file system may take to report the watcher's own marker. */
   barrierMs: 2 * SECOND,
 

@@ -33,20 +33,21 @@ function tooMuchIn(root: string, guards: Guard[]): string | undefined {
     root + (MOUNTABLE.exec(path.slice(root.length))?.[0] ?? "").split("/", DEEPEST + 1).join("/");
   const deep = inProject.find((path) => mountable(path) !== path);
   if (deep !== undefined) return mountable(deep);
-  const excess = guards.length - LIMITS.guardedPaths;
-  if (excess <= 0) return undefined;
-
   const counts = new Map<string, number>();
   for (const path of inProject) {
     for (let folder = dirname(path); folder !== root; folder = dirname(folder))
       counts.set(folder, (counts.get(folder) ?? 0) + 1);
   }
+  // Each folder above a guard takes a mount too.
+  const room = Math.floor((guards.length * LIMITS.sandboxMounts) / (guards.length + counts.size));
+  const excess = guards.length - room;
+  if (excess <= 0) return undefined;
   // The innermost folder that is enough by itself, or else the fullest.
   const saving = (count: number): number => Math.min(count - 1, excess);
   const [best] = [...counts].toSorted(([a, m], [b, n]) => saving(n) - saving(m) || b.length - a.length);
   if (best && best[1] > 1) return best[0];
   throw new Failure(
     "too_large",
-    `The rules single out ${guards.length} paths, such as ${guards.at(-1)?.path}, and a sandbox can guard ${LIMITS.guardedPaths}.\nThe owner can remove them, or move them into one folder.`,
+    `The rules single out ${guards.length} paths, such as ${guards.at(-1)?.path}, which is more than a sandbox can guard.\nThe owner can remove them, or move them into one folder.`,
   );
 }

@@ -85,9 +85,11 @@ function unreadable({ scope, layout }: Aftermath, line: string): string[] {
   const named = layout.mounts.filter(
     ({ access, path }) => access === "hidden" && line.includes(basename(path)),
   );
-  return named.map(({ path, folder }) => {
-    const { reason } = decide(scope, [{ kind: "read", path: folder ? `${path}/…` : path }]);
-    return `${reason} Commands cannot read it either; go on without it, or ask the owner.`;
+  return named.flatMap(({ path, folder }) => {
+    const { effect, reason } = decide(scope, [{ kind: "read", path: folder ? `${path}/…` : path }]);
+    return effect === "allow"
+      ? []
+      : [`${reason} Commands cannot read it either; go on without it, or ask the owner.`];
   });
 }
 

@@ -35,9 +35,9 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
   // The kernel lets root's user id write /proc/sys with no capability, and that leads out of any sandbox.
   const sealLast = process.getuid?.() === 0 ? ["/", "/proc"] : ["/"];
 
-  function bind(option: string, { source, path }: Entry): string[] {
+  function bind(option: string, { source, path }: Entry, at: string): string[] {
     profile.fds.push(openExactly(source ?? path, O_PATH));
-    return [option, String(firstFd + profile.fds.length - 1), path];
+    return [option, String(firstFd + profile.fds.length - 1), at];
   }
   function mount(entry: Entry): string[] {
     const { path, access, folder, standIn } = entry;
@@ -45,7 +45,7 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
     if (entry.system) {
       return statOf(path)?.isSymbolicLink()
         ? ["--symlink", readlinkSync(path), path]
-        : ["--ro-bind", entry.source ?? path, path];
+        : ["--ro-bind", path, path];
     }
     if (access === "hidden" && (within.length > 0 || (folder && !standIn))) {
       sealLast.push(path);
@@ -53,18 +53,34 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
       return ["--perms", within.length > 0 ? "0755" : "0000", "--tmpfs", path];
     }
     if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site), path];
-    if (access === "read") return bind("--ro-bind-fd", entry);
+    if (access === "read") return bind("--ro-bind-fd", entry, path);
     if (entry.source) for (const each of within) makeMountPoint(entry.source, entry.path, each);
-    // A folder that is a mount point anywhere in the sandbox cannot be renamed. These mounts are
-    // then covered over, so that files still move across them as on one file system.
-    const pins = pinsOf(path, [...within.map((each) => each.path), ...(links.get(entry) ?? [])]).flatMap(
-      (pin) => ["--tmpfs", pin],
-    );
-    return [...(pins.length > 0 ? bind("--ro-bind-fd", entry) : []), ...pins, ...bind("--bind-fd", entry)];
+    return bind("--bind-fd", entry, path);
+  }
+  /**
+   * A folder that is a mount point anywhere in the sandbox cannot be renamed. So pins go on a second
+   * view of the folder, which the support folder then covers, and files move across them as ever.
+   */
+  function pin(entry: Entry, index: number): string[] {
+    const guarded = [...(inner.get(entry) ?? []).map(({ path }) => path), ...(links.get(entry) ?? [])];
+    const pins = entry.access === "write" ? pinsOf(entry.path, guarded) : [];
+    if (pins.length === 0) return [];
+    const view = `${SUPPORT_INSIDE}/${index}`;
+    return [
+      ...bind("--ro-bind-fd", entry, view),
+      ...pins.flatMap((path) => ["--tmpfs", view + path.slice(entry.path.length)]),
+    ];
   }
 
   try {
-    for (const entry of entries) profile.args.push(...mount(entry));
+    // Each bind costs more for every mount before it, so the pins come last.
+    profile.args.push(
+      ...entries.flatMap(mount),
+      ...entries.flatMap(pin),
+      "--ro-bind",
+      site.support,
+      SUPPORT_INSIDE,
+    );
   } catch (error) {
     for (const fd of profile.fds) closeSync(fd);
     throw error;
@@ -78,7 +94,6 @@ function entriesOf(site: Site, { system, mounts }: Layout): Entry[] {
   const all: Entry[] = [
     { path: "/tmp", source: site.privateTmp, folder: true, access: "write" },
     { path: site.home, source: site.privateHome, folder: true, access: "write" },
-    { path: SUPPORT_INSIDE, source: site.support, folder: true, access: "read", system: true },
     ...system.map((path): Entry => {
       const inReach = isWithin(site.home, path) || isWithin("/tmp", path);
       return { path, folder: statOf(path)?.isDirectory() ?? true, access: "read", system: !inReach };
