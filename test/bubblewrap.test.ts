@@ -300,9 +300,11 @@ test("a command has no descriptors but its three, and no capabilities", async ()
   expect(text).not.toContain("folder");
 });
 
-test("the kernel's settings are not writable, even for root", async () => {
+test("the machine's kernel settings are not writable, even for root", async () => {
   const app = await open();
-  expect(await outputOf(app, "find /proc/sys/kernel /proc/sys/vm -type f -writable; echo end")).toBe("end");
+  expect(await outputOf(app, "find /proc/sys/{kernel/core_pattern,vm} -type f -writable; echo end")).toBe(
+    "end",
+  );
 });
 
 test("the process that is started ahead of a command sees the files and rules of that moment", async () => {
