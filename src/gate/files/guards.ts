@@ -53,6 +53,13 @@ export function guardsOf(scope: Scope, path: string, folder: Folder): Guard[] {
   return [...guards.values()];
 }
 
+/** The guard that decides what can be done to a path: the innermost one around it. */
+export function guardOver(guards: readonly Guard[], path: string): Guard | undefined {
+  return guards
+    .filter((guard) => isWithin(guard.path, path))
+    .toSorted((a, b) => b.path.length - a.path.length)[0];
+}
+
 /** The restricted names under which a real path can also be reached. */
 export function aliasesOf(scope: Scope, top: Folder, path: string): string[] {
   return guardedLinks(scope, scope.root, top)

@@ -25,6 +25,14 @@ export function identityOf(path: string): string {
   return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
 
+/** Differs once any of these files is rewritten, as git does by rename. For caches of what git says. */
+export function versionOf(paths: string[]): string {
+  return paths
+    .map(statOf)
+    .map((stats) => `${stats?.ino} ${stats?.ctimeMs} ${stats?.size} `)
+    .join("");
+}
+
 /** Differs whenever a file or folder has changed. Nothing, if it changed so lately that it could again unnoticed. */
 export function stampOf(path: string): string | undefined {
   const stats = tried(() => statSync(onDisk(path)));

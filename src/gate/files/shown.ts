@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { guardsOf } from "./guards.ts";
+import { guardOver, guardsOf } from "./guards.ts";
 import { readWhole } from "./open.ts";
 import { statOf } from "./resolve.ts";
 import type { Folder } from "./tree.ts";
@@ -44,14 +44,11 @@ const lastIgnores = new Map<string, Ignores>();
 export function* shownUnder(scope: Scope, root: string, top: Folder, start: string): Generator<ShownFolder> {
   const guards = guardsOf(scope, root, top);
   const guardsIn = Map.groupBy(guards, ({ path }) => dirname(path));
-  const isOpen = (path: string): boolean =>
-    guards.filter((guard) => isWithin(guard.path, path)).toSorted((a, b) => b.path.length - a.path.length)[0]
-      ?.access !== "hidden";
   const leadsOn = (path: string): boolean =>
     guards.some((guard) => guard.access !== "hidden" && isWithin(path, guard.path));
 
   const first = descend(root, top, start, root === scope.root ? ignoresAbove(root) : undefined);
-  const queue = first ? [{ ...first, open: isOpen(start) }] : [];
+  const queue = first ? [{ ...first, open: guardOver(guards, start)?.access !== "hidden" }] : [];
   for (const { folder, entries, open } of queue) {
     const { path, ignores } = entries;
     const own = new Map(

@@ -3,7 +3,7 @@ import { GIT_HOOKS_RULE } from "../../policy/built-in.ts";
 import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import type { Rule } from "../../policy/rule.ts";
 import type { Project } from "../../policy/schema.ts";
-import { realPath, statOf } from "../files/resolve.ts";
+import { realPath, statOf, versionOf } from "../files/resolve.ts";
 import { gitSetting } from "../git.ts";
 
 const known = new Map<string, { stamp: string; rule: Rule | undefined }>();
@@ -15,10 +15,12 @@ export function hooksPathRule(
   home: string,
 ): Rule | undefined {
   if (removedRules.includes(GIT_HOOKS_RULE.pattern)) return undefined;
-  const config = statOf(join(gitFolders[0] ?? join(root, ".git"), "config"));
-  const stamp = `${config?.ino} ${config?.ctimeMs} ${config?.size}`;
+  const config = join(gitFolders[0] ?? join(root, ".git"), "config");
+  const stamp = versionOf([config]);
   if (known.get(root)?.stamp !== stamp) {
-    const folder = realPath(resolve(root, (config && gitSetting(root, home, "core.hooksPath")) || "/"));
+    const folder = realPath(
+      resolve(root, (statOf(config) && gitSetting(root, home, "core.hooksPath")) || "/"),
+    );
     const pattern = `write(./${escapePath(folder.slice(root.length + 1))}/)`;
     const rule =
       folder !== root && isWithin(root, folder) ? { ...GIT_HOOKS_RULE, pattern, except: [] } : undefined;

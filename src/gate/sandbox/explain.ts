@@ -3,7 +3,7 @@ import { basename, resolve } from "node:path";
 import { decide, shown } from "../../policy/decide.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { mountOf } from "./layout.ts";
+import { guardOver } from "../files/guards.ts";
 import type { Layout } from "./sandbox.ts";
 
 export interface Aftermath {
@@ -51,7 +51,7 @@ export function explain(aftermath: Aftermath): string[] {
 
 function readOnly({ scope, layout, cwd }: Aftermath, line: string): string[] {
   const guarded = pathsIn(line, cwd).flatMap((path) => {
-    const mount = mountOf(layout.mounts, path);
+    const mount = guardOver(layout.mounts, path);
     return mount && mount.access !== "write" ? [{ path, mount }] : [];
   });
   // Every word of the line is tried as a path, so the most specific mount is the likeliest cause.
@@ -96,7 +96,7 @@ function unreadable({ scope, layout }: Aftermath, line: string): string[] {
 /** It says the same whether or not the path exists, so that it tells nothing about the machine. */
 function unseen({ scope, layout, cwd }: Aftermath, line: string): string[] {
   const visible = (path: string): boolean =>
-    mountOf(layout.mounts, path) !== undefined ||
+    guardOver(layout.mounts, path) !== undefined ||
     [...layout.system, "/proc", "/dev"].some((folder) => isWithin(folder, path));
   const outside = pathsIn(line, cwd).find((path) => !visible(path));
   if (outside === undefined) return [];

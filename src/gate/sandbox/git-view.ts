@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { replaceFile } from "../../base/replace-file.ts";
 import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import { onDisk } from "../files/names.ts";
-import { statOf } from "../files/resolve.ts";
+import { statOf, versionOf } from "../files/resolve.ts";
 import { git } from "../git.ts";
 import type { Mount, Site } from "./sandbox.ts";
 import { ENV_FILE, type Likeness, standInFor } from "./stand-ins.ts";
@@ -113,7 +113,7 @@ export class GitView {
     if (names.length === 0) return new Set();
     const folders = new Set(names.flatMap(foldersAbove));
     const sources = [".git/info/attributes", ...folders.values().map((folder) => `${folder}/.gitattributes`)];
-    const stamp = indexStamp(repository, names) + stampOf(sources.map((name) => join(repository, name)));
+    const stamp = indexStamp(repository, names) + versionOf(sources.map((name) => join(repository, name)));
     const args = ["check-attr", "-z", "filter", "--", ...names];
     const fields = await this.#ask(`attributes ${repository}`, stamp, repository, args);
     return new Set(fields ? names.filter((_, index) => fields[index * 3 + 2] !== "unspecified") : []);
@@ -122,7 +122,7 @@ export class GitView {
   /** Only the owner's own files are read: a repository's config must not choose what the host opens. */
   async #settings(): Promise<Record<string, string>> {
     const { root, home } = this.#site;
-    const stamp = stampOf([join(home, ".gitconfig"), join(configHome(home), "git", "config")]);
+    const stamp = versionOf([join(home, ".gitconfig"), join(configHome(home), "git", "config")]);
     const args = ["config", "--includes", "--show-scope", "-z", "--get-regexp", CARRIED_OVER];
     const fields = (await this.#ask("settings", stamp, root, args)) ?? [];
     const owners = fields.filter(
@@ -176,7 +176,7 @@ function foldersAbove(name: string): string[] {
 /** The index of a linked worktree is elsewhere, so there git is asked every time. */
 function indexStamp(repository: string, names: string[]): string {
   return statOf(`${repository}/.git`)?.isDirectory()
-    ? stampOf([`${repository}/.git/index`]) + names.join("\0")
+    ? versionOf([`${repository}/.git/index`]) + names.join("\0")
     : String(performance.now());
 }
 
@@ -187,13 +187,6 @@ function repositoryOf(path: string, root: string): string | undefined {
 
 function configHome(home: string): string {
   return process.env["XDG_CONFIG_HOME"] ?? join(home, ".config");
-}
-
-function stampOf(paths: string[]): string {
-  return paths
-    .map(statOf)
-    .map((stats) => `${stats?.ino} ${stats?.ctimeMs} `)
-    .join("");
 }
 
 function configText(settings: Record<string, string>): string {

@@ -5,11 +5,11 @@ import { type Permit, shown } from "../../policy/decide.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { compileRule } from "../../policy/rule.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { accessTo, type Guard, guardsOf, linksOf } from "../files/guards.ts";
+import { accessTo, type Guard, guardOver, guardsOf, linksOf } from "../files/guards.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Workspace } from "../workspace.ts";
 import { thinOut } from "./crowding.ts";
-import type { Layout, Mount } from "./sandbox.ts";
+import type { Layout } from "./sandbox.ts";
 import { SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
 
 export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPath: string): Promise<Layout> {
@@ -45,20 +45,13 @@ export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPa
   const all = new Map([...outside, ...guardsOf(scope, scope.root, top)].map((guard) => [guard.path, guard]));
   const { guards: mounts, closed: crowded } = thinOut(scope.root, [...all.values()]);
   const links = linksOf(scope, scope.root, top).filter(
-    (link) => mountOf(mounts, dirname(link))?.access === "write",
+    (link) => guardOver(mounts, dirname(link))?.access === "write",
   );
   const notes = crowded.map(
     (path) =>
       `${shown(scope, path).slice(0, 200)} is closed to commands: it nests too deeply, or holds too many guarded files. The owner can clear it out.`,
   );
   return { system, mounts, links, notes };
-}
-
-/** The mount that decides what can be done to a path. */
-export function mountOf(mounts: readonly Mount[], path: string): Mount | undefined {
-  return mounts
-    .filter((mount) => isWithin(mount.path, path))
-    .toSorted((a, b) => b.path.length - a.path.length)[0];
 }
 
 function namedBy({ rules }: Scope, purpose: "allow" | "limit"): string[] {
