@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { onLines } from "../base/socket.ts";
 import type { Hello, Welcome } from "../wire/api.ts";
 import { NAME, NAME_RULE } from "../wire/names.ts";
-import { CALL_KEY, messageOf } from "../wire/result.ts";
+import { CALL_KEY, messageOf, tried } from "../wire/result.ts";
 import { reachHost } from "./host.ts";
 
 interface Message {
@@ -118,11 +118,8 @@ function exitIfDone(): void {
 }
 
 function parse(line: string): Message | undefined {
-  try {
-    return line.trimStart().startsWith("{") ? JSON.parse(line.trimStart()) : undefined;
-  } catch {
-    return undefined;
-  }
+  const text = line.trimStart();
+  return text.startsWith("{") ? tried((): Message => JSON.parse(text)) : undefined;
 }
 
 function openingFrom(args: string[]): Extract<Hello, { door: "mcp" }> {

@@ -63,3 +63,9 @@ export function scopeOf(
     telltales: new RegExp(alternatives.join("|"), "i"),
   };
 }
+
+/** The same scope with one more allow rule. */
+export function allowing(scope: Scope, kind: Step["kind"], pattern: string): Scope {
+  const added = compileRule({ effect: "allow", pattern, except: [] }, scope, (path) => path);
+  return { ...scope, rules: { ...scope.rules, [kind]: [...scope.rules[kind], ...added] } };
+}

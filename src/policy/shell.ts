@@ -9,8 +9,6 @@ export interface ShellLine {
   commands: Words[];
   /** The files that are redirected to the input of a command. */
   inputs: string[];
-  /** False if the line has a syntax error, or names a program only at run time. */
-  understood: boolean;
 }
 
 interface Analysis extends ShellLine {
@@ -25,9 +23,9 @@ export function analyse(line: string): ShellLine {
       `The command is over ${LIMITS.commandBytes / 1024} KB.\nWrite it to a file and run that.`,
     );
   }
-  const found: Analysis = { commands: [], inputs: [], understood: true, budget: LIMITS.shellWork };
+  const found: Analysis = { commands: [], inputs: [], budget: LIMITS.shellWork };
   visit(parse(line), found, 0);
-  return { commands: found.commands, inputs: found.inputs, understood: found.understood };
+  return { commands: found.commands, inputs: found.inputs };
 }
 
 /** The words of a line that is one simple command, such as the pattern of a rule. */
@@ -41,8 +39,6 @@ export function plainWords(line: string): string[] | undefined {
 }
 
 function visit(node: SyntaxNode, found: Analysis, depth: number): void {
-  if (node.type === "Script" && node.errors?.length) found.understood = false;
-  if (node.type === "HereDoc" && !node.closing) found.understood = false;
   if (node.type === "Command" && node.name) record(wordsOf(node), inputOf(node), found, depth);
   if (node.type === "Redirect" && node.target && ["<", "<>"].includes(node.operator)) {
     const file = valueOf(node.target);
@@ -54,7 +50,6 @@ function visit(node: SyntaxNode, found: Analysis, depth: number): void {
 
 function record(words: Words, input: string | undefined, found: Analysis, depth: number): void {
   if (words.length === 0) return;
-  if (words[0] === undefined) found.understood = false;
   found.commands.push(words);
   for (const inner of unwrap(words, input)) {
     found.budget -= inner.length;

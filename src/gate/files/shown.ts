@@ -3,6 +3,7 @@ import { basename, dirname } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
+import { tried } from "../../wire/result.ts";
 import { guardOver, guardsOf } from "./guards.ts";
 import { readWhole } from "./open.ts";
 import { statOf } from "./resolve.ts";
@@ -143,11 +144,7 @@ function ignoresIn(path: string, names: string[], outer: Ignores | undefined): I
 
 /** Like git, it passes over an ignore file that cannot be read. */
 function ignoreText(file: string): string {
-  try {
-    return new TextDecoder().decode(readWhole(file, file)?.bytes);
-  } catch {
-    return "";
-  }
+  return new TextDecoder().decode(tried(() => readWhole(file, file))?.bytes);
 }
 
 function isIgnored(ignores: Ignores | undefined, path: string): boolean {

@@ -1,7 +1,7 @@
 // Changes several files as one. The journal is on the disk before any of this starts.
 import fs, { constants } from "node:fs";
 import { basename, dirname } from "node:path";
-import { Failure } from "../../wire/result.ts";
+import { Failure, tried } from "../../wire/result.ts";
 import { atEntry, readWhole, withOpen } from "./open.ts";
 import { statOf } from "./resolve.ts";
 
@@ -141,11 +141,7 @@ function discard(path: string, remove: (path: string) => void): void {
 }
 
 function holds(path: string, test: (bytes: Buffer | undefined) => boolean): boolean {
-  try {
-    return test(readWhole(path, path)?.bytes);
-  } catch {
-    return false;
-  }
+  return tried(() => test(readWhole(path, path)?.bytes)) ?? false;
 }
 
 function same(bytes: Buffer | undefined, state: FileState | undefined): boolean {

@@ -3,14 +3,13 @@ import { readdirSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import { type Permit, shown } from "../../policy/decide.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
-import { compileRule } from "../../policy/rule.ts";
-import type { Scope } from "../../policy/scope.ts";
+import { allowing, type Scope } from "../../policy/scope.ts";
 import { accessTo, type Guard, guardOver, guardsOf, linksOf } from "../files/guards.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Workspace } from "../workspace.ts";
 import { thinOut } from "./crowding.ts";
 import type { Layout } from "./sandbox.ts";
-import { SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
+import { inSystemFolder, SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
 
 export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPath: string): Promise<Layout> {
   const survey = async (within: Scope, path: string): Promise<Guard[]> => {
@@ -25,9 +24,7 @@ export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPa
   const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchainsOf(searchPath, scope.root, scope.home)];
   const system = folders.filter((path) => accessTo(machine, path, true) !== "hidden");
   const inSystem = (path: string): boolean => system.some((folder) => isWithin(folder, path));
-  const ownScripts = searchPath
-    .split(delimiter)
-    .filter((folder) => !SYSTEM_FOLDERS.some((top) => isWithin(top, folder)));
+  const ownScripts = searchPath.split(delimiter).filter((folder) => !inSystemFolder(folder));
   const closed = [...namedBy(scope, "limit"), ...scope.sealed, ...ownScripts].filter(inSystem);
   const opened = [...namedBy(scope, "allow"), ...scope.gitFolders];
 
@@ -72,12 +69,7 @@ const machineScopes = new WeakMap<Scope, Scope>();
 function machineScope(scope: Scope): Scope {
   const known = machineScopes.get(scope);
   if (known) return known;
-  const everything = compileRule(
-    { effect: "allow", pattern: "read(/**)", except: [] },
-    scope,
-    (path) => path,
-  );
-  const widened = { ...scope, rules: { ...scope.rules, read: [...scope.rules.read, ...everything] } };
+  const widened = allowing(scope, "read", "read(/**)");
   machineScopes.set(scope, widened);
   return widened;
 }

@@ -27,11 +27,14 @@ const SIBLINGS = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 /** A file or folder which shows that everything beside it belongs to a toolchain. */
 const INSTALLATIONS = ["conda-meta", "pkg/tool", "jmods"];
 
+export function inSystemFolder(path: string): boolean {
+  return SYSTEM_FOLDERS.some((folder) => isWithin(folder, path));
+}
+
 export function toolchainsOf(searchPath: string, root: string, home: string): string[] {
-  const system = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(folder, path));
   const wanted = searchPath
     .split(delimiter)
-    .filter((folder) => folder.startsWith("/") && !system(folder) && !isWithin(root, folder))
+    .filter((folder) => folder.startsWith("/") && !inSystemFolder(folder) && !isWithin(root, folder))
     .flatMap((folder) => neededBy(folder, home));
   // A link is never followed: an agent in another project might be able to move it.
   const safe = [...new Set(wanted)].filter(
