@@ -43,6 +43,7 @@ async function faultyWorld() {
     const host = spawn(process.execPath, args, { env: { ...world.env, FAULT_PLAN: plan }, stdio: "ignore" });
     onTestFinished(() => void host.kill("SIGKILL"));
     await expect.poll(() => fs.existsSync(`${world.state}/run/host.sock`)).toBe(true);
+    expect((await world.json("status")).pid).toBe(host.pid);
     return host;
   }
   function reset() {

@@ -125,6 +125,8 @@ export async function createWorld(files = {}, { add = true, grants = "read,write
     const args = [launcher, "mcp", "--project", project, "--agent", name, "--wait", String(wait)];
     await client.connect(new StdioClientTransport({ command: process.execPath, args, env }));
     onTestFinished(() => client.close());
+    // The newer revision has no handshake, so only an answer shows that the bridge has reached its host.
+    await client.listTools();
     async function call(tool, input, options?) {
       const raw: any = await client.callTool({ name: tool, arguments: input }, options);
       return { ...raw._meta.interlock, text: raw.content[0].text, raw };
