@@ -90,6 +90,12 @@ export const policySchema = z.strictObject({
     .default(30)
     .describe("How long a request waits for an answer."),
   notify: z.boolean().default(true).describe("Whether a request raises a desktop notification."),
+  keepChangesDays: z.number().positive().default(14).describe("How long a change can be undone."),
+  keepChangesMegabytes: z
+    .number()
+    .positive()
+    .default(4096)
+    .describe("The room for earlier versions of files. Past it, the oldest changes are forgotten."),
   rules: listOf(rule).describe("Rules for every project."),
   projects: z
     .record(name, project)
