@@ -8,8 +8,8 @@ import { type Facts, rulesFor, type Scope, scopeOf } from "../policy/scope.ts";
 import { Failure } from "../wire/result.ts";
 import { realPath, statOf } from "./files/resolve.ts";
 import type { Watching } from "./files/watching.ts";
+import { hookRules } from "./git/hooks.ts";
 import type { PolicyFile } from "./policy/file.ts";
-import { hooksPathRule } from "./policy/hooks-path.ts";
 import type { Caller } from "./record/calls.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -59,14 +59,14 @@ export class Projects {
     const root = this.checkedRoot(project.path);
     const scopes = this.#scopes.get(policy) ?? new Map<string, Scope>();
     this.#scopes.set(policy, scopes);
-    const hooks = hooksPathRule(project, root, this.#home);
-    const key = `${caller.project} ${caller.agent} ${hooks?.pattern}`;
+    const hooks = hookRules(project, root, this.#home);
+    const key = `${caller.project} ${caller.agent} ${hooks.map(({ pattern }) => pattern).join()}`;
     const scope =
       scopes.get(key) ??
       scopeOf(
         caller.project,
         project.grants,
-        [...rulesFor(policy, project, caller.agent), ...(hooks ? [hooks] : [])],
+        [...rulesFor(policy, project, caller.agent), ...hooks],
         this.#facts(root, project),
       );
     scopes.set(key, scope);

@@ -1,6 +1,6 @@
 import { decide } from "../../policy/decide.ts";
 import type { Gate } from "../gate.ts";
-import { git } from "../git.ts";
+import { git } from "../git/run.ts";
 
 const NAMED = 10;
 const EVERY_PATH = [

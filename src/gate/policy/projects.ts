@@ -6,7 +6,7 @@ import { type Grant, grant, type Params, type ProjectView, type Warned } from ".
 import { Failure } from "../../wire/result.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
-import { git } from "../git.ts";
+import { git } from "../git/run.ts";
 import { projectIn } from "../projects.ts";
 import { openRequests, withdraw } from "../requests.ts";
 import { changePolicy } from "./change.ts";

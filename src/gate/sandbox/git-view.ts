@@ -6,7 +6,7 @@ import { replaceFile } from "../../base/replace-file.ts";
 import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import { onDisk } from "../files/names.ts";
 import { statOf, versionOf } from "../files/resolve.ts";
-import { git } from "../git.ts";
+import { git } from "../git/run.ts";
 import type { Mount, Site } from "./sandbox.ts";
 import { ENV_FILE, type Likeness, standInFor } from "./stand-ins.ts";
 

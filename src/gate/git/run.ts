@@ -1,8 +1,8 @@
 // Git that the host itself runs. It only reads, and starts nothing that a repository configures.
 import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
-import { SYSTEM_PATH } from "../base/places.ts";
-import { nameFromBytes } from "./files/names.ts";
+import { SYSTEM_PATH } from "../../base/places.ts";
+import { nameFromBytes } from "../files/names.ts";
 
 const INERT = [
   "core.fsmonitor=false",
