@@ -4,17 +4,51 @@ import { LIMITS } from "../base/limits.ts";
 import { Failure } from "../wire/result.ts";
 import { unwrap, type Words } from "./wrappers.ts";
 
+/** The operands of the `cd` and `pushd` commands in force, in order. Nothing, if one is known only at run time. */
+export type Folders = readonly string[] | undefined;
+
+export interface ShellCall {
+  /** With brace lists written out. */
+  words: Words;
+  folders: Folders;
+}
+
 export interface ShellLine {
   /** Every simple command in the line, and every command that one of those is told to run. */
   commands: Words[];
   /** The files that are redirected to the input of a command. */
   inputs: string[];
+  /** The same commands, each with where it runs. */
+  calls: ShellCall[];
+  /** The files that a redirect empties. */
+  outputs: { file: string; folders: Folders }[];
 }
 
 interface Analysis extends ShellLine {
   /** Scripts inside scripts are read again, so the work is bounded as well as the depth. */
   budget: number;
+  lists: Map<Words[number], Words>;
 }
+
+/** What a command leaves for the next one. Every `cd` is taken to happen, and to succeed. */
+interface Shell {
+  folders: Folders;
+  pushed: Folders[];
+}
+
+const READING = new Set(["<", "<>"]);
+const TRUNCATING = new Set([">", ">|", "&>"]);
+const ENCLOSING = new Set<SyntaxNode["type"]>([
+  "Command",
+  "Subshell",
+  "Function",
+  "Coproc",
+  "CommandExpansion",
+  "ProcessSubstitution",
+]);
+const IN_SAME_SHELL = new Set<Words[number]>(["builtin", "command", "eval"]);
+const BRACE_LIST = /\{([^{},]*,[^{}]*)\}/;
+const MOST_LISTED = 64;
 
 export function analyse(line: string): ShellLine {
   if (Buffer.byteLength(line) > LIMITS.commandBytes) {
@@ -23,9 +57,14 @@ export function analyse(line: string): ShellLine {
       `The command is over ${LIMITS.commandBytes / 1024} KB.\nWrite it to a file and run that.`,
     );
   }
-  const found: Analysis = { commands: [], inputs: [], budget: LIMITS.shellWork };
-  visit(parse(line), found, 0);
-  return { commands: found.commands, inputs: found.inputs };
+  const result: ShellLine = { commands: [], inputs: [], calls: [], outputs: [] };
+  visit(
+    parse(line),
+    { ...result, budget: LIMITS.shellWork, lists: new Map() },
+    { folders: [], pushed: [] },
+    0,
+  );
+  return result;
 }
 
 /** The words of a line that is one simple command, such as the pattern of a rule. */
@@ -38,25 +77,78 @@ export function plainWords(line: string): string[] | undefined {
   return words.every((word) => word !== undefined) ? [...words] : undefined;
 }
 
-function visit(node: SyntaxNode, found: Analysis, depth: number): void {
-  if (node.type === "Command" && node.name) record(wordsOf(node), inputOf(node), found, depth);
-  if (node.type === "Redirect" && node.target && ["<", "<>"].includes(node.operator)) {
+function visit(node: SyntaxNode, found: Analysis, shell: Shell, depth: number): void {
+  const start = { ...shell };
+  if (node.type === "Command" && node.name) {
+    noteLists(node, found);
+    record(wordsOf(node), inputOf(node), found, shell, depth);
+  }
+  if (node.type === "Redirect" && node.target) {
     const file = valueOf(node.target);
-    if (file !== undefined) found.inputs.push(file);
+    if (file !== undefined && READING.has(node.operator)) found.inputs.push(file);
+    if (file !== undefined && TRUNCATING.has(node.operator))
+      found.outputs.push({ file, folders: shell.folders });
   }
   const inner = node.type === "Script" || node.type === "CompoundList" ? deeper(depth) : depth;
-  forEachChild(node, (child) => visit(child, found, inner));
+  forEachChild(node, (child) => visit(child, found, standsApart(child, node) ? { ...start } : shell, inner));
 }
 
-function record(words: Words, input: string | undefined, found: Analysis, depth: number): void {
+/** Whether a child runs where its parent began, and keeps any `cd` to itself. */
+function standsApart(child: SyntaxNode, parent: SyntaxNode): boolean {
+  if (parent.type === "Pipeline") return parent.commands.length > 1;
+  if (parent.type === "Statement") return parent.background === true;
+  return child.type === "Redirect" || ENCLOSING.has(parent.type);
+}
+
+function record(words: Words, input: string | undefined, found: Analysis, shell: Shell, depth: number): void {
   if (words.length === 0) return;
   found.commands.push(words);
+  found.calls.push({
+    words: words.flatMap((word) => found.lists.get(word) ?? [word]),
+    folders: shell.folders,
+  });
+  changeFolder(words, shell);
+  const own = IN_SAME_SHELL.has(words[0]) ? shell : { ...shell };
   for (const inner of unwrap(words, input)) {
     found.budget -= inner.length;
     if (found.budget < 0) throw tooInvolved();
-    if (typeof inner === "string") visit(parse(inner), found, depth);
-    else record(inner, input, found, deeper(depth));
+    if (typeof inner === "string") visit(parse(inner), found, own, depth);
+    else record(inner, input, found, own, deeper(depth));
   }
+}
+
+function changeFolder([program, ...args]: Words, shell: Shell): void {
+  if (program === "popd") [shell.folders, ...shell.pushed] = shell.pushed;
+  if (program === "pushd") shell.pushed = [shell.folders, ...shell.pushed.slice(0, LIMITS.shellDepth)];
+  if (program !== "cd" && program !== "pushd") return;
+  const operands = args.filter((word) => !/^-[-LPe]+$/.test(word ?? ""));
+  const [target] = program === "cd" && operands.length === 0 ? ["~"] : operands;
+  const before = foldersFor(target ?? "", shell.folders);
+  const known = before && before.length < LIMITS.shellDepth && target !== undefined && !/^[-+]/.test(target);
+  shell.folders = known ? [...before, target] : undefined;
+}
+
+/** The folders that a path depends on: none, if it starts at the top or at home. */
+export function foldersFor(path: string, folders: Folders): Folders {
+  return /^[/~]/.test(path) ? [] : folders;
+}
+
+/** Words pass through wrappers as text, so their brace lists are kept by that text. */
+function noteLists(command: Command, found: Analysis): void {
+  for (const word of command.args) {
+    if (word.type !== "Word" || !word.parts?.some((part) => part.type === "BraceExpansion")) continue;
+    const value = valueOf(word);
+    if (value === undefined || value.length > LIMITS.pathChars) continue;
+    let words = [value];
+    while (words.length <= MOST_LISTED && words.some((each) => BRACE_LIST.test(each)))
+      words = words.flatMap(unfold);
+    if (words.length <= MOST_LISTED) found.lists.set(value, [...new Set(words)]);
+  }
+}
+
+function unfold(word: string): string[] {
+  const items = BRACE_LIST.exec(word)?.[1]?.split(",", MOST_LISTED + 1);
+  return items?.map((item) => word.replace(BRACE_LIST, () => item)) ?? [word];
 }
 
 function deeper(depth: number): number {
