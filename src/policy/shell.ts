@@ -1,5 +1,13 @@
 // The one place that knows the shell parser.
-import { type Command, forEachChild, parse, type SyntaxNode, type Word } from "unbash";
+import {
+  type Command,
+  forEachChild,
+  type ParameterExpansionPart,
+  parse,
+  type SyntaxNode,
+  type Word,
+  type WordPart,
+} from "unbash";
 import { LIMITS } from "../base/limits.ts";
 import { Failure } from "../wire/result.ts";
 import { unwrap, type Words } from "./wrappers.ts";
@@ -24,7 +32,15 @@ export interface ShellLine {
   outputs: { file: string; folders: Folders }[];
 }
 
+/** What is known about a script before it runs. With this, its variables are followed too. */
+export interface Foresight {
+  variables: Map<string, string | undefined>;
+  /** What a substitution of these commands prints. */
+  outputOf(commands: Words[]): string | undefined;
+}
+
 interface Analysis extends ShellLine {
+  foresight: Foresight | undefined;
   /** Scripts inside scripts are read again, so the work is bounded as well as the depth. */
   budget: number;
   lists: Map<Words[number], Words>;
@@ -50,7 +66,7 @@ const IN_SAME_SHELL = new Set<Words[number]>(["builtin", "command", "eval"]);
 const BRACE_LIST = /\{([^{},]*,[^{}]*)\}/;
 const MOST_LISTED = 64;
 
-export function analyse(line: string): ShellLine {
+export function analyse(line: string, foresight?: Foresight): ShellLine {
   if (Buffer.byteLength(line) > LIMITS.commandBytes) {
     throw new Failure(
       "too_large",
@@ -60,7 +76,7 @@ export function analyse(line: string): ShellLine {
   const result: ShellLine = { commands: [], inputs: [], calls: [], outputs: [] };
   visit(
     parse(line),
-    { ...result, budget: LIMITS.shellWork, lists: new Map() },
+    { ...result, foresight, budget: LIMITS.shellWork, lists: new Map() },
     { folders: [], pushed: [] },
     0,
   );
@@ -81,8 +97,10 @@ function visit(node: SyntaxNode, found: Analysis, shell: Shell, depth: number): 
   const start = { ...shell };
   if (node.type === "Command" && node.name) {
     noteLists(node, found);
-    record(wordsOf(node), inputOf(node), found, shell, depth);
+    record(wordsOf(node, found.foresight), inputOf(node), found, shell, depth);
   }
+  if (node.type === "Assignment" && node.value.type === "Word" && !node.append)
+    found.foresight?.variables.set(node.name, foreseen(node.value, found.foresight));
   if (node.type === "Redirect" && node.target) {
     const file = valueOf(node.target);
     if (file !== undefined && READING.has(node.operator)) found.inputs.push(file);
@@ -168,11 +186,13 @@ const EXPANSIONS = new Set<SyntaxNode["type"]>([
   "ProcessSubstitution",
 ]);
 
-function wordsOf(command: Command): Words {
+function wordsOf(command: Command, foresight?: Foresight): Words {
   const words = command.name ? [command.name, ...command.args] : [];
   const script = takesScript(words.map((word) => word.text));
   return words.map((word) => {
     if (word.type === "Assignment") return word.text;
+    const known = foresight && foreseen(word, foresight);
+    if (known !== undefined) return known;
     // A script keeps its expansions as text, so that the commands around them are still seen.
     return script && /\s/.test(word.value) ? word.value : valueOf(word);
   });
@@ -183,6 +203,48 @@ function valueOf(word: Word): string | undefined {
   if (!expands(word)) return word.value;
   const value = word.value.replace(/(?<=^|=)(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)(?=\/|$)/, ".");
   return value === word.value || /[$`(]/.test(value) ? undefined : value;
+}
+
+function foreseen(node: Word | WordPart, foresight: Foresight): string | undefined {
+  switch (node.type) {
+    case "Word":
+    case "DoubleQuoted": {
+      const parts = node.parts?.map((part) => foreseen(part, foresight)) ?? [
+        "value" in node ? node.value : "",
+      ];
+      const length = parts.reduce((sum, part) => sum + (part?.length ?? Infinity), 0);
+      return length <= LIMITS.pathChars ? parts.join("") : undefined;
+    }
+    case "SimpleExpansion":
+      return foresight.variables.get(node.text.slice(1));
+    case "ParameterExpansion":
+      return node.prefix ? undefined : operated(foresight.variables.get(node.parameter), node, foresight);
+    case "CommandExpansion": {
+      const commands = (node.script?.commands ?? []).flatMap(({ command }) =>
+        command.type === "AndOr" ? command.commands : [command],
+      );
+      return foresight.outputOf(
+        commands.map((each) => (each.type === "Command" ? wordsOf(each, foresight) : [])),
+      );
+    }
+    default:
+      return "value" in node ? node.value : undefined;
+  }
+}
+
+/** Knows defaults, and the removals that stand for `dirname` and `basename`. */
+function operated(
+  value: string | undefined,
+  { operation }: ParameterExpansionPart,
+  foresight: Foresight,
+): string | undefined {
+  if (!operation) return value;
+  if (operation.type === "Default" && /[-=]/.test(operation.operator))
+    return value ?? foreseen(operation.operand, foresight);
+  const removal = operation.type === "Remove" ? operation.operator + operation.operand.text : "";
+  if (removal === "##*/") return value?.split("/").at(-1);
+  const levels = /^%(\/\*)+$/.test(removal) ? (removal.length - 1) / 2 : 0;
+  return levels > 0 ? value?.split("/").slice(0, -levels).join("/") : undefined;
 }
 
 function takesScript(words: string[]): boolean {
