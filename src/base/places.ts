@@ -12,10 +12,11 @@ export interface Places {
   socket: string;
   /** What lasts only as long as the host does. */
   scratch: string;
+  worktrees: string;
 }
 
 /** The only variables that choose those places, and so the only ones that a host inherits. */
-const PLACE_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"] as const;
+const PLACE_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"] as const;
 
 /** A host is found by its state folder: XDG_RUNTIME_DIR is missing in cron and in most MCP clients. */
 export function findPlaces(env: NodeJS.ProcessEnv = process.env): Places {
@@ -24,6 +25,7 @@ export function findPlaces(env: NodeJS.ProcessEnv = process.env): Places {
   const all = chosen["INTERLOCK_HOME"];
   const config = all ?? join(chosen["XDG_CONFIG_HOME"] ?? join(home, ".config"), "interlock");
   const state = all ?? join(chosen["XDG_STATE_HOME"] ?? join(home, ".local", "state"), "interlock");
+  const data = all ?? join(chosen["XDG_DATA_HOME"] ?? join(home, ".local", "share"), "interlock");
   return {
     home,
     config,
@@ -33,6 +35,7 @@ export function findPlaces(env: NodeJS.ProcessEnv = process.env): Places {
     log: join(state, "host.log"),
     socket: join(state, "run", "host.sock"),
     scratch: join(state, "run", "scratch"),
+    worktrees: join(data, "worktrees"),
   };
 }
 

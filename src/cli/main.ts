@@ -17,6 +17,7 @@ import { addStatus } from "./commands/status.ts";
 import { addStop } from "./commands/stop.ts";
 import { addUp } from "./commands/up.ts";
 import { addWatch } from "./commands/watch.ts";
+import { addWorktree } from "./commands/worktree.ts";
 import { beQuiet, complain } from "./print.ts";
 
 const START = `Example:
@@ -40,7 +41,7 @@ const GROUPS = {
   "Getting started:": [addDemo, addConnect],
   "Policy:": [addProject, addRule, addCheck],
   "Requests and records:": [addWatch, addApprovals, addAudit],
-  "Through the gate:": [addExec, addMcp, addPort],
+  "Through the gate:": [addExec, addMcp, addPort, addWorktree],
   "The host:": [addUp, addStatus, addStop, addDoctor],
 };
 for (const [group, commands] of Object.entries(GROUPS)) {

@@ -1,5 +1,6 @@
 // The owner's answers.
 import type { RequestView } from "../wire/api.ts";
+import { projectOf } from "../wire/names.ts";
 import { Failure } from "../wire/result.ts";
 import { resume } from "./call.ts";
 import type { Gate } from "./gate.ts";
@@ -13,15 +14,16 @@ const OUTCOME_MS = 500;
 export async function approve(gate: Gate, id: string, always: boolean): Promise<RequestView> {
   const request = unanswered(gate, id);
   const pattern = request.question?.always;
+  const project = projectOf(request.project);
   if (always && pattern === undefined) {
     throw new Failure(
       "conflict",
-      `No rule that could be saved would end this question, because an ask rule wins over it.\nApprove it once, or see: interlock rule list --project ${request.project}`,
+      `No rule that could be saved would end this question, because an ask rule wins over it.\nApprove it once, or see: interlock rule list --project ${project}`,
     );
   }
   // While the policy is broken the call could only fail, so the request stays open.
   gate.projects.enter(request);
-  if (always && pattern) saveRule(gate, { effect: "allow", pattern, except: [], project: request.project });
+  if (always && pattern) saveRule(gate, { effect: "allow", pattern, except: [], project });
   gate.calls.answer(request, "approved");
   // A held connection has no input, and goes on by itself.
   if (request.input !== null) void resume(gate, request);

@@ -3,8 +3,10 @@ import { cacheFolder } from "../../bin/runtime.js";
 import { installed } from "../base/installation.ts";
 import type { Places } from "../base/places.ts";
 import { isWithin } from "../policy/path-pattern.ts";
-import type { Policy, Project } from "../policy/schema.ts";
+import type { Policy, Project, Worktree } from "../policy/schema.ts";
 import { type Facts, rulesFor, type Scope, scopeOf } from "../policy/scope.ts";
+import type { Grant } from "../wire/api.ts";
+import { projectOf } from "../wire/names.ts";
 import { Failure } from "../wire/result.ts";
 import { realPath, statOf } from "./files/resolve.ts";
 import type { Watching } from "./files/watching.ts";
@@ -12,6 +14,11 @@ import { hookRules } from "./git/hooks.ts";
 import type { PolicyFile } from "./policy/file.ts";
 import type { Caller } from "./record/calls.ts";
 import { Workspace } from "./workspace.ts";
+import { asInWorktree, scopeInWorktree, worktreeRules } from "./worktrees/scope.ts";
+
+/** The agent name of what the owner has the host do. No connection can take it, as it is not a valid name. */
+export const OWNER = "(owner)";
+const OWNERS_GRANTS: Grant[] = ["read", "write", "commit"];
 
 /** Where a caller stands, as of the policy on the disk right now. */
 export interface Footing {
@@ -23,6 +30,8 @@ export interface Footing {
 
 /** Turns the names in the policy into folders on this machine. */
 export class Projects {
+  /** Worktrees that are being made or removed. Only the owner enters them. */
+  readonly withheld = new Set<string>();
   readonly #file: PolicyFile;
   readonly #places: Places;
   readonly #home: string;
@@ -39,13 +48,22 @@ export class Projects {
     this.#onConnection = onConnection;
   }
 
-  /** The name of the project that is named, or else of the innermost one around `cwd`. */
-  find({ project, cwd }: { project?: string | undefined; cwd: string }): string {
+  /**
+   * The project or worktree that is named, or else the innermost one around `cwd`. An agent program may
+   * keep one list of servers for a whole repository, so at the MCP door a project's worktree wins over it.
+   */
+  find({ project, cwd, door }: { project?: string | undefined; cwd: string; door?: string }): string {
     const policy = this.#file.current();
-    if (project !== undefined) return projectIn(policy, project) && project;
     const folder = realPath(cwd);
-    const around = [...policy.projects].filter(([, { path }]) => isWithin(path, folder));
-    const [name] = around.toSorted(([, a], [, b]) => b.path.length - a.path.length)[0] ?? [];
+    const around = [...policy.projects]
+      .flatMap(([name, { path, worktrees }]) => [
+        { name, path },
+        ...[...worktrees].map(([task, worktree]) => ({ name: `${name}/${task}`, path: worktree.path })),
+      ])
+      .filter(({ path }) => isWithin(path, folder));
+    const name = around.toSorted((a, b) => b.path.length - a.path.length)[0]?.name;
+    if (door === "mcp" && name !== undefined && projectOf(name) === project) return name;
+    if (project !== undefined) return placeIn(policy, project) && project;
     if (name !== undefined) return name;
     throw new Failure(
       "not_found",
@@ -53,22 +71,32 @@ export class Projects {
     );
   }
 
-  enter(caller: Caller): Footing {
+  enter({ project: name, agent }: Caller): Footing {
     const policy = this.#file.current();
-    const project = projectIn(policy, caller.project);
-    const root = this.checkedRoot(project.path);
+    const { project: own, worktree } = placeIn(policy, name);
+    if (this.withheld.has(name) && agent !== OWNER)
+      throw new Failure("unavailable", `The worktree ${name} is being made or removed.\nTry again.`);
+    if (worktree && !statOf(worktree.path)) {
+      throw new Failure(
+        "not_found",
+        `The folder of the worktree ${name} is gone.\nThe owner can run: interlock worktree rm ${name}`,
+      );
+    }
+    const main = this.checkedRoot(own.path);
+    const root = worktree ? this.checkedRoot(worktree.path) : main;
+    const project = worktree ? asInWorktree(own, worktree) : own;
     const scopes = this.#scopes.get(policy) ?? new Map<string, Scope>();
     this.#scopes.set(policy, scopes);
     const hooks = hookRules(project, root, this.#home);
-    const key = `${caller.project} ${caller.agent} ${hooks.map(({ pattern }) => pattern).join()}`;
-    const scope =
-      scopes.get(key) ??
-      scopeOf(
-        caller.project,
-        project.grants,
-        [...rulesFor(policy, project, caller.agent), ...hooks],
-        this.#facts(root, project),
-      );
+    const key = `${name} ${agent} ${hooks.map(({ pattern }) => pattern).join()}`;
+    const build = (): Scope => {
+      const grants = agent === OWNER ? OWNERS_GRANTS : project.grants;
+      const ties = worktreeRules(agent === OWNER ? undefined : worktree);
+      const rules = [...rulesFor(policy, project, agent), ...hooks, ...ties];
+      const scope = scopeOf(projectOf(name), grants, rules, this.#facts(main, project));
+      return worktree ? scopeInWorktree(scope, root, realPath(this.#places.worktrees)) : scope;
+    };
+    const scope = scopes.get(key) ?? build();
     scopes.set(key, scope);
     return { policy, project, scope, workspace: this.workspace(root) };
   }
@@ -97,10 +125,10 @@ export class Projects {
     return root;
   }
 
-  /** Interlock's own files, which no rule opens. */
+  /** Interlock's own files, which no rule opens. A worktree is open only to those who work in it. */
   sealed(): string[] {
-    const { config, state, policy } = this.#places;
-    return [...new Set([config, state, policy].map(realPath))];
+    const { config, state, policy, worktrees } = this.#places;
+    return [...new Set([config, state, policy, worktrees].map(realPath))];
   }
 
   workspace(root: string): Workspace {
@@ -133,9 +161,26 @@ export class Projects {
   }
 }
 
+/** What PROJECT or PROJECT/WORKTREE names. */
+export function placeIn(
+  policy: Policy,
+  name: string,
+): { project: Project; worktree: Worktree | undefined; path: string } {
+  const parent = projectOf(name);
+  const project = projectIn(policy, parent);
+  const worktree = project.worktrees.get(name.slice(parent.length + 1));
+  if (worktree || name === parent) return { project, worktree, path: (worktree ?? project).path };
+  throw new Failure("not_found", `There is no worktree called ${name}.\nSee: interlock worktree list`);
+}
+
 export function projectIn(policy: Policy, name: string): Project {
   const project = policy.projects.get(name);
   if (project) return project;
+  if (policy.projects.has(projectOf(name)))
+    throw new Failure(
+      "invalid_input",
+      `A worktree shares its project's policy.\nName ${projectOf(name)}, not ${name}.`,
+    );
   const known = [...policy.projects.keys()].join(", ") || "none yet";
   throw new Failure(
     "not_found",

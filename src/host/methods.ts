@@ -16,6 +16,12 @@ import {
 } from "../gate/policy/projects.ts";
 import { addRule, listRules, removeRule } from "../gate/policy/rules.ts";
 import { openRequests, viewRequest } from "../gate/requests.ts";
+import { createWorktree } from "../gate/worktrees/create.ts";
+import { setWorktreeFiles } from "../gate/worktrees/files.ts";
+import { mergeWorktree } from "../gate/worktrees/merge.ts";
+import { inTurn, listWorktrees } from "../gate/worktrees/record.ts";
+import { removeWorktree } from "../gate/worktrees/remove.ts";
+import { projectOf } from "../wire/names.ts";
 import type { AuditEntry, Events, Method, Params, Replies, RequestView } from "../wire/api.ts";
 import { Failure, type Result } from "../wire/result.ts";
 import { diagnoseNotifications } from "./notify.ts";
@@ -70,10 +76,16 @@ export const HANDLERS: Handlers = {
   "project.remove": ({ project }, { gate }) => removeProject(gate, project),
   "project.grant": (params, { gate }) => setGrants(gate, params),
   "project.env": (params, { gate }) =>
-    setVariables(gate, gate.projects.find(params), params.set, params.unset),
+    setVariables(gate, projectOf(gate.projects.find(params)), params.set, params.unset),
   "rule.add": (params, { gate }) => addRule(gate, params),
   "rule.list": (params, { gate }) => listRules(gate.policy.current(), params),
   "rule.remove": (params, { gate }) => removeRule(gate, params),
+
+  "worktree.new": (params, { gate }) => inTurn(gate, () => createWorktree(gate, params)),
+  "worktree.list": ({ project }, { gate }) => listWorktrees(gate.policy.current(), project),
+  "worktree.merge": (params, { gate }) => inTurn(gate, () => mergeWorktree(gate, params)),
+  "worktree.remove": (params, { gate }) => inTurn(gate, () => removeWorktree(gate, params)),
+  "worktree.files": (params, { gate }) => setWorktreeFiles(gate, params),
 
   async check({ agent = EXEC_AGENT, command, ...where }, { gate }) {
     const caller = { project: gate.projects.find(where), agent };

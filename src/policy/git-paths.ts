@@ -3,7 +3,7 @@ import type { Scope } from "./scope.ts";
 
 const IN_REPOSITORY = /\/\.git\//i;
 const SETTINGS =
-  /\/\.git(\/(modules\/.+|worktrees\/[^/]+))?\/(hooks\/|config(\.worktree)?$|commondir$)|\/\.git$/i;
+  /\/\.git(\/worktrees\/[^/]+)?(\/modules\/.+)?\/(hooks\/|config(\.worktree)?$|commondir$)|\/\.git$/i;
 
 /** Whether a path is one through which git can be made to run a program. A folder's ends in `/`. */
 export function inRepositorySettings(path: string): boolean {

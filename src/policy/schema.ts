@@ -48,6 +48,22 @@ const rule = z
     }
   });
 
+/** A key with nothing after it is an empty map, as with `listOf`. */
+function byName<Item extends z.ZodType>(item: Item): z.ZodType<Map<string, z.output<Item>>> {
+  return z
+    .record(name, item)
+    .nullish()
+    .transform((items) => new Map(Object.entries(items ?? {})));
+}
+
+const worktree = z.strictObject({
+  path: absolutePath,
+  branch: z.string(),
+  base: z.string().describe("The branch that it is merged into."),
+  gitFolder: absolutePath.describe("Where git keeps its HEAD and index."),
+  createdAt: z.string(),
+});
+
 const project = z.strictObject({
   path: absolutePath.describe("The project's folder."),
   grants: z.array(grant).default(["read", "write"]),
@@ -68,6 +84,8 @@ const project = z.strictObject({
     .default("/usr/local/bin:/usr/bin:/bin")
     .describe("The PATH of the project's commands."),
   gitFolders: listOf(absolutePath).describe("Where git keeps its data, if .git is a file."),
+  worktreeFiles: listOf(z.string()).describe("Ignored files that each new worktree gets a copy of."),
+  worktrees: byName(worktree).describe("Kept by interlock worktree."),
   proxy: z
     .strictObject({
       http: z.url({ protocol: /^https?$/ }).optional(),
@@ -97,14 +115,12 @@ export const policySchema = z.strictObject({
     .default(4096)
     .describe("The room for earlier versions of files. Past it, the oldest changes are forgotten."),
   rules: listOf(rule).describe("Rules for every project."),
-  projects: z
-    .record(name, project)
-    .nullish()
-    .transform((projects) => new Map(Object.entries(projects ?? {}))),
+  projects: byName(project),
 });
 
 export type Policy = z.output<typeof policySchema>;
 export type Project = z.output<typeof project>;
+export type Worktree = z.output<typeof worktree>;
 
 export function policyJsonSchema(): string {
   return `${JSON.stringify(z.toJSONSchema(policySchema, { io: "input" }), undefined, 2)}\n`;

@@ -16,6 +16,14 @@ export type Effect = z.infer<typeof effect>;
 /** A project by its name, or else by a folder inside it. */
 const where = { project: z.string().optional(), cwd: z.string() };
 
+/** A worktree by NAME or PROJECT/NAME, or else by a folder inside it. */
+const worktree = {
+  ...where,
+  name: z.string().optional(),
+  /** Files in it that hold only what `connect` wrote. They are neither merged nor missed. */
+  clientFiles: z.array(z.string()).optional(),
+};
+
 const auditQuery = z.strictObject({
   project: z.string().optional(),
   agent: z.string().optional(),
@@ -69,6 +77,22 @@ export const methods = {
     set: z.record(variableName, z.string()),
     unset: z.array(z.string()),
   }),
+  "worktree.new": z.strictObject({ ...where, name, from: z.string().optional() }),
+  "worktree.list": z.strictObject({ project: z.string().optional() }),
+  "worktree.merge": z.strictObject({
+    ...worktree,
+    into: z.string().optional(),
+    message: z
+      .string()
+      .regex(/^[^\0]+$/, "a message is text")
+      .optional(),
+  }),
+  "worktree.remove": z.strictObject({ ...worktree, discard: z.boolean() }),
+  "worktree.files": z.strictObject({
+    ...where,
+    add: z.array(z.string()),
+    remove: z.array(z.string()),
+  }),
   "rule.add": z.strictObject({
     effect,
     pattern: z.string(),
@@ -104,9 +128,16 @@ export interface Replies {
   "project.add": ProjectView & Warned;
   "project.list": ProjectView[];
   "project.find": ProjectView;
-  "project.remove": ProjectView;
+  "project.remove": ProjectView & Warned;
   "project.grant": ProjectView;
   "project.env": ProjectView;
+  "worktree.new": WorktreeView & Warned;
+  "worktree.list": WorktreeView[];
+  /** `paths` are the files that the merge changed. */
+  "worktree.merge": WorktreeView & Warned & { into: string; commit: string; paths: string[] };
+  /** `kept` is where discarded work can still be found. */
+  "worktree.remove": WorktreeView & Warned & { kept: { branch: string | null; folder: string | null } };
+  "worktree.files": string[];
   "rule.add": RuleView & Warned;
   "rule.list": RuleView[];
   "rule.remove": RuleView;
@@ -168,6 +199,20 @@ export interface ProjectView {
   grants: Grant[];
   /** Only the names: the values may be secrets. */
   env: string[];
+}
+
+export interface WorktreeView {
+  /** PROJECT/NAME. */
+  id: string;
+  name: string;
+  project: string;
+  path: string;
+  branch: string;
+  /** The branch that it is merged into. */
+  base: string;
+  createdAt: string;
+  /** Whether its folder is gone. */
+  missing: boolean;
 }
 
 export interface RuleView {

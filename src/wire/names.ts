@@ -2,5 +2,15 @@
 export const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$/u;
 export const NAME_RULE = "a name is up to 64 letters, digits, dots and dashes";
 
+/** A worktree is named PROJECT/NAME wherever a project can be named. This is the PROJECT of either. */
+export function projectOf(name: string): string {
+  return name.replace(/\/.*/s, "");
+}
+
+/** Whether `name` is `whole`, or one of its worktrees. */
+export function belongsTo(whole: string, name: string): boolean {
+  return name === whole || projectOf(name) === whole;
+}
+
 export const GRANTS = ["read", "write", "terminal", "commit", "publish"] as const;
 export const EFFECTS = ["allow", "ask", "deny"] as const;

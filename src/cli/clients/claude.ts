@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { projectOf } from "../../wire/names.ts";
 import {
   type Description,
   otherServers,
@@ -35,15 +36,18 @@ export function claude({ place, project, repository, server, text, value, enable
   // Claude Code keeps one list of private servers for a whole repository, worktrees included.
   const root = repository ? dirname(repository.gitFolder) : project.path;
   const privateServers = ["projects", root, "mcpServers"];
-  const entry = { type: "stdio", ...server, alwaysLoad: true };
-  const added: Setting[] =
-    root === project.path
-      ? [{ file: state, at: [...privateServers, "interlock"], value: entry }]
-      : [
-          { file: shared, at: ["mcpServers", "interlock"], value: entry },
-          { file: local, at: ["enabledMcpjsonServers"], items: ["interlock"] },
-        ];
-  const shadowed = root !== project.path && value(state, ...privateServers, "interlock") !== undefined;
+  // The project's own entry serves its worktrees, as the host goes by the folder that a server starts in.
+  const parent = projectOf(project.name);
+  const args = server.args.map((word) => (word === project.name ? parent : word));
+  const entry = { type: "stdio", ...server, args, alwaysLoad: true };
+  const isPrivate = root === project.path || parent !== project.name;
+  const added: Setting[] = isPrivate
+    ? [{ file: state, at: [...privateServers, "interlock"], value: entry }]
+    : [
+        { file: shared, at: ["mcpServers", "interlock"], value: entry },
+        { file: local, at: ["enabledMcpjsonServers"], items: ["interlock"] },
+      ];
+  const shadowed = !isPrivate && value(state, ...privateServers, "interlock") !== undefined;
   return {
     server: [...added, { file: local, at: ["permissions", "allow"], items: ["mcp__interlock"] }],
     guard: [

@@ -1,4 +1,5 @@
 // What a client's description is made of. Descriptions name settings; changes.ts makes them and takes them back.
+import { findPlaces } from "../../base/places.ts";
 import type { Repository } from "./repository.ts";
 
 export const CLIENT_NAMES = ["claude", "codex", "gemini", "cursor", "claude-desktop"] as const;
@@ -10,6 +11,11 @@ export interface Place {
   platform: NodeJS.Platform;
   /** Interlock's private state folder. */
   stateFolder: string;
+}
+
+export function ownPlace(): Place {
+  const { home, state } = findPlaces();
+  return { home, env: process.env, platform: process.platform, stateFolder: state };
 }
 
 export interface Server {

@@ -1,7 +1,8 @@
 // Connects clients to projects, disconnects them, and says how well each is guarded now.
+import { hash } from "node:crypto";
 import { relative, sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { Failure } from "../../wire/result.ts";
+import { Failure, tried } from "../../wire/result.ts";
 import { type Draft, draftWithout, historyOf, holds, make } from "./changes.ts";
 import { claudeDesktop } from "./claude-desktop.ts";
 import { claude } from "./claude.ts";
@@ -9,7 +10,7 @@ import type { ClientName, Description, Place, Server, Setting, Situation } from 
 import { codex } from "./codex.ts";
 import { dataOf } from "./config.ts";
 import { cursor } from "./cursor.ts";
-import { removeIfEmpty, type Write, writeAll } from "./files.ts";
+import { readText, removeIfEmpty, type Write, writeAll } from "./files.ts";
 import { isTable, valueAt } from "./format.ts";
 import { gemini } from "./gemini.ts";
 import { type ConnectionRecord, type Entry, locked, readRecord, recordWrite } from "./record.ts";
@@ -70,6 +71,26 @@ export function connect(
     writeAll([recordWrite(place, updated), ...writesOf(drafts)], project.path);
     return inspect(place, updated, entry);
   });
+}
+
+/** Connects to a new worktree every client that is connected to its project and goes by its folder. */
+export function connectWorktree(
+  place: Place,
+  { id, project, path }: { id: string; project: string; path: string },
+): Connection[] {
+  return readRecord(place)
+    .connections.filter((entry) => entry.project.name === project && entry.client !== "claude-desktop")
+    .map(({ client, server, keepTools }) => {
+      const args = server.args.with(server.args.indexOf("--project") + 1, id);
+      return connect(place, client, { name: id, path }, { ...server, args }, { keepTools });
+    });
+}
+
+/** The files that nobody has changed since a connection wrote them. */
+export function untouchedFiles(place: Place): string[] {
+  return Object.entries(readRecord(place).files)
+    .filter(([file, { digest }]) => digest === hash("sha256", tried(() => readText(file)) ?? ""))
+    .map(([file]) => file);
 }
 
 /** Returns the files that were put back. */

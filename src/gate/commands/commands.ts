@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import type { Places } from "../../base/places.ts";
+import { belongsTo } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Call, Calls } from "../record/calls.ts";
 import { Command } from "./command.ts";
@@ -46,6 +47,11 @@ export class Commands {
       .toReversed();
   }
 
+  /** Those of a project's worktrees too. */
+  under(project?: string): Command[] {
+    return this.all().filter(({ call }) => !project || belongsTo(project, call.project));
+  }
+
   page(id: string, offset: number): Excerpt | undefined {
     return pageOf(this.#outputs, id, offset);
   }
@@ -58,6 +64,6 @@ export class Commands {
   }
 
   async stopAll(why: string, project?: string): Promise<void> {
-    await Promise.all(this.all(project).map((command) => this.stop(command, why)));
+    await Promise.all(this.under(project).map((command) => this.stop(command, why)));
   }
 }

@@ -1,4 +1,5 @@
 import type { PortView } from "../../wire/api.ts";
+import { belongsTo } from "../../wire/names.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
@@ -34,6 +35,7 @@ export class Ports {
   }
 
   closeAll(project?: string): void {
-    for (const view of this.all()) if (!project || view.project === project) this.close(view.hostPort);
+    for (const view of this.all())
+      if (!project || belongsTo(project, view.project)) this.close(view.hostPort);
   }
 }

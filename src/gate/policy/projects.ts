@@ -3,11 +3,12 @@ import { basename, delimiter, isAbsolute } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Policy, Project } from "../../policy/schema.ts";
 import { type Grant, grant, type Params, type ProjectView, type Warned } from "../../wire/api.ts";
+import { belongsTo } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { git } from "../git/run.ts";
-import { projectIn } from "../projects.ts";
+import { placeIn, projectIn } from "../projects.ts";
 import { openRequests, withdraw } from "../requests.ts";
 import { changePolicy } from "./change.ts";
 import { historyWarnings } from "./history.ts";
@@ -17,8 +18,8 @@ export function listProjects(policy: Policy): ProjectView[] {
 }
 
 export function viewProject(policy: Policy, name: string): ProjectView {
-  const { path, grants, env } = projectIn(policy, name);
-  return { id: name, name, path, grants, env: Object.keys(env) };
+  const { project, path } = placeIn(policy, name);
+  return { id: name, name, path, grants: project.grants, env: Object.keys(project.env) };
 }
 
 /** Adding a project again records its PATH and proxy afresh, and keeps the rest. */
@@ -66,15 +67,26 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
   };
 }
 
-export async function removeProject(gate: Gate, name: string): Promise<ProjectView> {
+/** Its worktrees stay on the disk, as ordinary git worktrees. */
+export async function removeProject(gate: Gate, name: string): Promise<ProjectView & Warned> {
+  const worktrees = [...projectIn(gate.policy.current(), name).worktrees.values()];
   const view = viewProject(gate.policy.current(), name);
   changePolicy(gate, name, "project rm", (edit) => edit.set(["projects", name], undefined));
+  await vacate(gate, name, "its project was removed");
+  for (const { path } of [view, ...worktrees]) await gate.projects.erase(path);
+  const warnings = worktrees.map(
+    ({ path, branch }) =>
+      `Its worktree ${path} stays, with the branch ${branch}. To delete it: git worktree unlock, then git worktree remove.`,
+  );
+  return { ...view, warnings };
+}
+
+/** Ends whatever is going on in a worktree, or in a project and all of its worktrees. */
+export async function vacate(gate: Gate, name: string, why: string): Promise<void> {
   for (const request of openRequests(gate))
-    if (request.project === name) withdraw(gate, request, "its project was removed");
-  await gate.commands.stopAll("its project was removed", name);
+    if (belongsTo(name, request.project)) withdraw(gate, request, why);
+  await gate.commands.stopAll(why, name);
   gate.ports.closeAll(name);
-  await gate.projects.erase(view.path);
-  return view;
 }
 
 export async function setGrants(

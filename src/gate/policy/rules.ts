@@ -6,6 +6,7 @@ import type { Rule } from "../../policy/rule.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { builtInRules } from "../../policy/scope.ts";
 import type { Params, RuleView, Warned } from "../../wire/api.ts";
+import { projectOf } from "../../wire/names.ts";
 import { Failure, messageOf } from "../../wire/result.ts";
 import { realPath } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
@@ -59,7 +60,7 @@ export async function addRule(gate: Gate, params: Params<"rule.add">): Promise<R
     names.map((name) => historyWarnings(gate, name, params.agent, view.pattern).catch(() => [])),
   );
   const narrows = view.effect !== "allow" && /^(read|write)\(/.test(view.pattern);
-  const running = (narrows ? gate.commands.all(params.project) : []).map(
+  const running = (narrows ? gate.commands.under(params.project) : []).map(
     ({ call }) =>
       `A running command keeps the files that it started with. To end it: interlock stop ${call.id}`,
   );
@@ -76,7 +77,7 @@ export function removeRule(gate: Gate, params: Params<"rule.remove">): RuleView 
     const choices = named.map((rule) => `${rule.id} (${describe(rule)})`).join(", ");
     throw new Failure("conflict", `Several rules have that pattern.\nName one by its id: ${choices}`);
   }
-  const project = view.builtIn ? gate.projects.find(params) : (view.project ?? undefined);
+  const project = view.builtIn ? projectOf(gate.projects.find(params)) : (view.project ?? undefined);
   const index = rulesAt(policy, project).findIndex((rule) => viewRule(rule, project).id === view.id);
   changePolicy(gate, project, `rule rm ${describe(view)}`, (edit) => {
     if (view.builtIn) edit.append(["projects", project ?? "", "removedRules"], view.pattern);

@@ -6,6 +6,7 @@ import { replaceFile } from "../../base/replace-file.ts";
 import { escapePath, isWithin } from "../../policy/path-pattern.ts";
 import { onDisk } from "../files/names.ts";
 import { statOf, versionOf } from "../files/resolve.ts";
+import { gitFolderOf, pathIn } from "../git/folder.ts";
 import { git } from "../git/run.ts";
 import type { Mount, Site } from "./sandbox.ts";
 import { ENV_FILE, type Likeness, standInFor } from "./stand-ins.ts";
@@ -78,6 +79,9 @@ export class GitView {
         support,
         this.#keep(filtered.map((line) => `${line} filter=interlock\n`).join("")),
       ),
+      // Other worktrees' logs are read-only, and git gc would fail for trying to shorten them.
+      "gc.reflogexpire": "never",
+      "gc.reflogexpireunreachable": "never",
       // Whatever a stand-in says, git takes the content that it already has, and fails if it has none.
       "filter.interlock.clean": "git cat-file blob :0:%f",
       "filter.interlock.smudge": "cat",
@@ -112,8 +116,12 @@ export class GitView {
     const names = all.filter((name) => name.isWellFormed());
     if (names.length === 0) return new Set();
     const folders = new Set(names.flatMap(foldersAbove));
-    const sources = [".git/info/attributes", ...folders.values().map((folder) => `${folder}/.gitattributes`)];
-    const stamp = indexStamp(repository, names) + versionOf(sources.map((name) => join(repository, name)));
+    const own = gitFolderOf(repository) ?? repository;
+    const sources = [
+      join(pathIn(join(own, "commondir"), own) ?? own, "info/attributes"),
+      ...folders.values().map((folder) => join(repository, folder, ".gitattributes")),
+    ];
+    const stamp = indexStamp(repository, names) + versionOf(sources);
     const args = ["check-attr", "-z", "filter", "--", ...names];
     const fields = await this.#ask(`attributes ${repository}`, stamp, repository, args);
     return new Set(fields ? names.filter((_, index) => fields[index * 3 + 2] !== "unspecified") : []);
@@ -173,11 +181,8 @@ function foldersAbove(name: string): string[] {
   return name === "." ? [] : [dirname(name), ...foldersAbove(dirname(name))];
 }
 
-/** The index of a linked worktree is elsewhere, so there git is asked every time. */
 function indexStamp(repository: string, names: string[]): string {
-  return statOf(`${repository}/.git`)?.isDirectory()
-    ? versionOf([`${repository}/.git/index`]) + names.join("\0")
-    : String(performance.now());
+  return versionOf([`${gitFolderOf(repository)}/index`]) + names.join("\0");
 }
 
 function repositoryOf(path: string, root: string): string | undefined {
