@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { Argument, type Command } from "commander";
 import { installed } from "../../base/installation.ts";
-import { findPlaces, placeVariables } from "../../base/places.ts";
+import { placeVariables } from "../../base/places.ts";
+import { projectOf } from "../../wire/names.ts";
 import { visible } from "../../wire/visible.ts";
-import { CLIENT_NAMES, type ClientName, type Place } from "../clients/client.ts";
+import { CLIENT_NAMES, type ClientName, ownPlace } from "../clients/client.ts";
 import type { Connection } from "../clients/connection.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, where } from "../options.ts";
@@ -30,7 +31,7 @@ export function addConnect(program: Command): void {
           args,
           env: placeVariables(),
         };
-        const connection = (await clients()).connect(place(), client, project, server, { keepTools });
+        const connection = (await clients()).connect(ownPlace(), client, project, server, { keepTools });
         report(options, connection, () => [
           ...describeGuard(connection),
           ...connection.files.map((file) => `  changed ${visible(file)}`),
@@ -47,7 +48,7 @@ export function addConnect(program: Command): void {
       // A project that has been removed can still be named.
       const project =
         options.project ?? (await withHost((call) => call("project.find", where(options)))).name;
-      const files = (await clients()).disconnect(place(), client, project);
+      const files = (await clients()).disconnect(ownPlace(), client, project);
       report(options, { client, project, files }, () => [
         `Disconnected ${client} from ${project}.`,
         ...files.map((file) => `  put back ${visible(file)}`),
@@ -57,7 +58,7 @@ export function addConnect(program: Command): void {
 
 /** Each connection as it is now. `projects` are the names that exist, if the policy can be read. */
 export async function clientConnections(projects: string[] | undefined): Promise<Connection[]> {
-  return (await clients()).connections(place()).map((connection) => {
+  return (await clients()).connections(ownPlace()).map((connection) => {
     const { client, project, starts, gaps } = connection;
     const broken = (gap: string, verb: string): Connection => ({
       ...connection,
@@ -66,7 +67,7 @@ export async function clientConnections(projects: string[] | undefined): Promise
       next: `Run: interlock ${verb} ${client} --project ${project}`,
     });
     const gone = starts.find((path) => !existsSync(path));
-    if (projects?.includes(project) === false)
+    if (projects?.includes(projectOf(project)) === false)
       return broken("Its project was removed, so it has no tools.", "disconnect");
     if (gone !== undefined) return broken(`It starts Interlock with ${gone}, which is gone.`, "connect");
     return connection.guarded ? { ...connection, next: undefined } : connection;
@@ -79,9 +80,4 @@ export function describeGuard({ client, project, guarded, gaps, next }: Connecti
     `${client} in ${project}: ${state}`,
     ...[...gaps, ...(next ? [next] : [])].map((line) => `  ${visible(line)}`),
   ];
-}
-
-function place(): Place {
-  const { home, state } = findPlaces();
-  return { home, env: process.env, platform: process.platform, stateFolder: state };
 }

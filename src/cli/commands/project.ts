@@ -3,6 +3,7 @@ import { Argument, type Command, InvalidArgumentError } from "commander";
 import type { Grant, Params, ProjectView } from "../../wire/api.ts";
 import { GRANTS } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
+import { belongsTo } from "../../wire/names.ts";
 import { visible } from "../../wire/visible.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, where } from "../options.ts";
@@ -60,13 +61,13 @@ export function addProject(program: Command): void {
   )
     .addOption(jsonOption())
     .action(async (name: string, options: Json) => {
-      report(options, await withHost((call) => call("project.remove", { project: name })), () => [
-        `Removed ${name}.`,
-      ]);
+      const removed = await withHost((call) => call("project.remove", { project: name }));
+      report(options, removed, () => [`Removed ${name}.`]);
+      removed.warnings.forEach(warn);
       for (const { client, project: of } of await clientConnections(undefined)) {
-        if (of === name)
+        if (belongsTo(name, of))
           warn(
-            `${client} is still connected to it, and has no tools. Run: interlock disconnect ${client} --project ${name}`,
+            `${client} is still connected to it, and has no tools. Run: interlock disconnect ${client} --project ${of}`,
           );
       }
     });
