@@ -71,6 +71,7 @@ test("from the command line, a task is made, guarded, worked on, merged and remo
   ]);
   expect(await app.json("project", "list")).toHaveLength(1);
   expect(fs.readFileSync(`${cwd}/.claude/settings.local.json`, "utf8")).toContain("Bash");
+  expect((await app.cli("status")).stdout).toMatch(/claude in app\/fix: fully guarded/);
 
   const agent = await app.agent({ project: "app/fix" });
   expect((await agent.call("write", { path: "new.txt", content: "new\n" })).code).toBe("ok");
@@ -207,7 +208,9 @@ test("without INTERLOCK_HOME, a project that is itself a worktree gets one from 
     git branch next; mkdir -p ~/.local/bin; cp bin/tool ~/.local/bin/mine`);
   const env = { INTERLOCK_HOME: "", PATH: `${linked}/bin:${app.home}/.local/bin:${app.env.PATH}` };
   const cli = (...args) => app.run(args, { cwd: linked, env });
-  onTestFinished(async () => void (await cli("stop")));
+  onTestFinished(async () => {
+    await cli("stop");
+  });
   await cli("project", "add", ".", "--name", "app");
   const folder = (await cli("worktree", "new", "task", "--from", "next")).stdout.trim();
   expect(folder).toBe(path.join(app.home, ".local/share/interlock/worktrees/app/task"));
@@ -218,6 +221,9 @@ test("without INTERLOCK_HOME, a project that is itself a worktree gets one from 
   expect((await cli("worktree", "merge", "task", "--into", "side")).code).toBe(0);
   expect(app.git("show", "side:a.txt")).toContain("bin/tool");
   expect((await cli("worktree", "rm", "task")).code).toBe(0);
+  const left = (await cli("worktree", "new", "left")).stdout.trim();
+  expect((await cli("project", "rm", "app")).stderr).toContain(`${left} stays`);
+  expect(fs.existsSync(`${left}/a.txt`)).toBe(true);
 });
 
 test("a merge completes, or changes nothing", async () => {
@@ -243,7 +249,7 @@ test("a merge completes, or changes nothing", async () => {
   task.shell("mkdir local; echo theirs > local/notes; git add -f local");
   await refused(/overwritten.*local\/notes/s);
   task.shell("git rm -qrf local; echo other > id_rsa; git add id_rsa");
-  await refused(/denied files.*id_rsa/);
+  await refused(/denied or protected files.*id_rsa/);
   task.shell("git checkout HEAD id_rsa");
   app.shell("git config commit.gpgsign true; git config gpg.program false");
   await refused(/sign/);
@@ -256,6 +262,21 @@ test("a merge completes, or changes nothing", async () => {
   expect(task.shell("git status --short; cat id_rsa")).toBe(SECRET.trim());
   expect((await task.merge()).paths).toEqual([]);
   expect(app.gate.audit.list({ agent: "(owner)" }, 1)).toMatchObject([{ event: "outcome", exitCode: 0 }]);
+});
+
+test.for([
+  ["changes a protected file", "echo theirs > .mcp.json", ".mcp.json"],
+  ["deletes one", "rm .vscode/tasks.json", ".vscode/tasks.json"],
+  ["adds one", "mkdir .claude; echo {} > .claude/settings.json", ".claude/settings.json"],
+  ["changes what a protected link leads to", "echo theirs > scripts/env", "scripts/env"],
+])("a merge that %s changes nothing", async ([, work, named]) => {
+  const app = await createRepository({ ".mcp.json": "{}", ".vscode/tasks.json": "{}", "scripts/env": "" });
+  app.shell(`ln -s scripts/env .envrc; ${COMMIT}`);
+  const task = await app.worktree("task");
+  expect(task.shell("git status --short; cat .mcp.json")).toBe("{}");
+  task.shell(`echo theirs > a.txt; ${work}`);
+  await expect(task.merge()).rejects.toThrow(`nothing was changed: ${named}\n`);
+  expect(app.shell("git status --short --ignored; git rev-list --count main; cat a.txt")).toBe("2\none");
 });
 
 test("submodules come from the project's folder, and their work goes back to it", async () => {
@@ -291,6 +312,12 @@ test.for([
     `echo work > new; ${COMMIT}; git rebase -x false main || true`,
     "a rebase",
     "git show task:new",
+  ],
+  [
+    "what is only staged",
+    "echo work > a.txt; git add a.txt; echo one > a.txt",
+    "a.txt",
+    "GIT_INDEX_FILE=$kept/git/index git show :a.txt",
   ],
   ["an ignored file", "mkdir local; echo work > local/notes", "local/notes", "cat $kept/files/local/notes"],
   ["an edited copy", "echo work > .env", ".env", "! git show task:.env; cat $kept/files/.env"],

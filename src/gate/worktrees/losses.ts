@@ -103,10 +103,10 @@ async function filesOnlyIn(
       sh`git -C ${path} --no-optional-locks status --porcelain -z --no-renames -uno --ignore-submodules=dirty`,
     ],
   });
-  const changed = status
-    .split("\0")
-    .filter(Boolean)
-    .map((line) => line.slice(3));
+  const lines = status.split("\0").filter(Boolean);
+  const changed = lines.map((line) => line.slice(3));
+  // A file that was changed again after it was staged has two versions, and a commit holds one.
+  const staged = lines.some((line) => /^\S\S/.test(line));
   const listed = new Set(prefix ? [] : await listedIn(gate, task, repository));
   const untracked = (await others()).filter((name) => !listed.has(name));
   const ignored = (await others("--ignored")).filter((name) => !REBUILDABLE.test(name));
@@ -131,7 +131,7 @@ async function filesOnlyIn(
     {
       what: "Uncommitted changes",
       names: named([...changed, ...untracked.filter((name) => !staysOut(name))]),
-      fitsBranch: prefix === "",
+      fitsBranch: prefix === "" && !staged,
     },
     {
       what: "Files that no commit would hold",

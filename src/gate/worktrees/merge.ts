@@ -1,12 +1,11 @@
 // worktree merge. The merge is worked out apart from any checkout, and the project only fast-forwards to it.
 import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
-import { decide } from "../../policy/decide.ts";
 import type { Params, Replies } from "../../wire/api.ts";
 import { Failure, messageOf, type Result } from "../../wire/result.ts";
 import { launch } from "../commands/launch.ts";
 import { failed } from "../failures.ts";
-import { accessTo } from "../files/guards.ts";
+import { accessTo, aliasesOf } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
 import { OWNER } from "../projects.ts";
 import { newId } from "../record/calls.ts";
@@ -88,23 +87,25 @@ async function combine(gate: Gate, task: Task, into: string, ours: string, their
   ).trim();
 }
 
-/** A denied file cannot be changed in the sandbox, and git would find that out only half-way. */
+/**
+ * A denied or protected file cannot be changed in the sandbox, and git would find that out only half-way.
+ * Nor may it come in unseen: with the commit grant, an agent can commit a file that it could not write.
+ */
 async function pathsToChange(gate: Gate, task: Task, before: string, after: string): Promise<string[]> {
   const lines = [sh`git diff-tree -r -z --name-only --ignore-submodules=none ${before} ${after}`];
   const paths = (await runErrand(gate, { in: task.id, purpose: "list the changes", lines }))
     .split("\0")
     .slice(0, -1);
-  const { scope } = gate.projects.enter({ project: task.project, agent: OWNER });
+  const { scope, workspace } = gate.projects.enter({ project: task.project, agent: OWNER });
+  const tree = await workspace.tree().fresh();
   const names = paths.filter((name) => {
     const path = join(task.main, name);
-    return (
-      accessTo(scope, path, false) === "hidden" || decide(scope, [{ kind: "write", path }]).effect === "deny"
-    );
+    return accessTo(scope, path, false, aliasesOf(scope, tree, path)) !== "write";
   });
   if (names.length === 0) return paths;
   throw new Failure(
     "not_authorized",
-    `${describeLoss({ what: `${task.id} changes denied files, so nothing was changed`, names })}\nLook at the changes. To take them, commit in ${task.path}, and run git merge ${task.branch} yourself.`,
+    `${describeLoss({ what: `${task.id} changes denied or protected files, so nothing was changed`, names })}\nLook at the changes. To take them, commit in ${task.path}, and run git merge ${task.branch} yourself.`,
   );
 }
 
