@@ -1,12 +1,11 @@
 // Which changes to a repository's config can be kept with nobody asked. Whatever is not listed cannot.
-import { execFile } from "node:child_process";
 import { dirname, isAbsolute } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
-import { SYSTEM_PATH } from "../../base/places.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { tried } from "../../wire/result.ts";
 import { nameFromBytes } from "../files/names.ts";
 import { realPath } from "../files/resolve.ts";
+import { listConfig } from "./run.ts";
 
 /** Both are bytes held as Latin-1. Git has put the key in lower case, except for its subsection. */
 interface Setting {
@@ -25,7 +24,6 @@ type Check = RegExp | ((value: string, config: Place & { keys: Set<string> }) =>
 type Allowed = Record<string, Check>;
 
 const UNREADABLE = "(git cannot read the file)";
-const GIT_MS = 20_000;
 
 const ANY = /^/;
 const BOOLEAN = /^(true|false|yes|no|on|off|1|0|)$/i;
@@ -167,16 +165,6 @@ async function settingsIn(bytes: Buffer | undefined): Promise<Setting[] | undefi
   return records?.map((record) => {
     const [key = "", ...lines] = record.split("\n");
     return { key, value: lines.length > 0 ? lines.join("\n") : undefined };
-  });
-}
-
-/** Git's own reading of a config file, as Latin-1. Nothing if git refuses it. */
-function listConfig(bytes: Buffer): Promise<string | undefined> {
-  const args = ["config", "--file", "-", "--no-includes", "--list", "-z"];
-  const options = { cwd: "/", env: { PATH: SYSTEM_PATH }, encoding: "latin1", timeout: GIT_MS } as const;
-  return new Promise((resolve) => {
-    const child = execFile("git", args, options, (error, stdout) => resolve(error ? undefined : stdout));
-    child.stdin?.on("error", () => {}).end(bytes);
   });
 }
 

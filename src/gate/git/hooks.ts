@@ -1,7 +1,5 @@
 // The built-in rule on git's hooks, extended to where they really are and to what they run.
-import { spawnSync } from "node:child_process";
 import { dirname, join, resolve } from "node:path";
-import { SYSTEM_PATH } from "../../base/places.ts";
 import { GIT_HOOKS_RULE } from "../../policy/built-in.ts";
 import { inRepositorySettings } from "../../policy/git-paths.ts";
 import { comparable, escapePath, isWithin } from "../../policy/path-pattern.ts";
@@ -11,6 +9,7 @@ import { tried } from "../../wire/result.ts";
 import { readWhole } from "../files/open.ts";
 import { realPath, statOf, versionOf } from "../files/resolve.ts";
 import { reachOf } from "./hook-scripts.ts";
+import { gitSync } from "./run.ts";
 
 type Watch = (path: string) => void;
 
@@ -41,7 +40,6 @@ const UNSPELLABLE = /[{()\\]|[^\S ]|\p{C}| $/u;
 /** So many paths of a memo are looked at on every call, and the rest once in a while. */
 const EAGER_PATHS = 10;
 const RECHECK_MS = 1000;
-const GIT_MS = 20_000;
 
 const setups = new Map<string, Memo<Setup | undefined>>();
 const known = new WeakMap<Setup, Memo<Rule[]>>();
@@ -104,16 +102,14 @@ function setupOf(gitFolders: readonly string[], root: string, home: string, watc
   return setup;
 }
 
-/** The settings whose keys match, in the order that git reads them. Reading config starts nothing. */
+/** The settings in files whose keys match, in the order that git reads them. */
 function pathSettings(
   cwd: string,
   home: string,
   keys: string,
 ): { file: string; key: string; value: string }[] {
-  const env = { PATH: SYSTEM_PATH, HOME: home, XDG_CONFIG_HOME: process.env["XDG_CONFIG_HOME"] };
   const args = ["config", "-z", "--show-origin", "--type=path", "--get-regexp", keys];
-  const { stdout } = spawnSync("git", args, { cwd, env, encoding: "utf8", timeout: GIT_MS });
-  const records = (stdout ?? "").matchAll(/file:([^\0]*)\0([^\0\n]*)\n([^\0]*)\0/g);
+  const records = gitSync(cwd, home, args).matchAll(/file:([^\0]*)\0([^\0\n]*)\n([^\0]*)\0/g);
   return Array.from(records, ([, file = "", key = "", value = ""]) => ({ file, key, value }));
 }
 

@@ -1,7 +1,7 @@
 // Git that the host itself runs. It only reads, and starts nothing that a repository configures.
 import { execFile, spawnSync } from "node:child_process";
-import { promisify } from "node:util";
 import { SYSTEM_PATH } from "../../base/places.ts";
+import { tried } from "../../wire/result.ts";
 import { nameFromBytes } from "../files/names.ts";
 
 const INERT = [
@@ -11,6 +11,22 @@ const INERT = [
   "protocol.allow=never",
 ];
 const GIT_MS = 20_000;
+const OUTPUT_BYTES = 256 << 20;
+const CONFIG_BYTES = 1 << 20;
+
+/** Replace refs, grafts and the commit-graph each tell another history than the objects do. */
+const AS_STORED = {
+  settings: ["core.useReplaceRefs=false", "core.commitGraph=false"],
+  env: { GIT_NO_REPLACE_OBJECTS: "1", GIT_GRAFT_FILE: "/dev/null", GIT_REF_PARANOIA: "1" },
+};
+
+interface Launch {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  settings?: string[];
+  input?: Buffer | string;
+  maxBuffer?: number;
+}
 
 /**
  * No setting turns off filters and drivers, whose names a repository chooses. So whatever compares a file's
@@ -26,27 +42,9 @@ const READS_CONTENT = /^(-[mp]|--(modified|patch|filters|textconv|ext-diff|show-
 
 /** Git's output, split at NUL bytes. Nothing if git is absent or fails, as it does outside a repository. */
 export async function git(cwd: string, home: string, args: string[]): Promise<string[] | undefined> {
-  if (!isInert(args)) throw new Error(`git ${args.join(" ")} could start a program, so it needs the sandbox`);
-  const options = {
-    cwd,
-    env: environment(home),
-    encoding: "latin1",
-    timeout: GIT_MS,
-    maxBuffer: 256 << 20,
-  } as const;
-  try {
-    const { stdout } = await promisify(execFile)(
-      "git",
-      [...INERT.flatMap((each) => ["-c", each]), ...args],
-      options,
-    );
-    return stdout
-      .split("\0")
-      .filter(Boolean)
-      .map((field) => nameFromBytes(Buffer.from(field, "latin1")));
-  } catch {
-    return undefined;
-  }
+  const output = await start(args, { cwd, env: environment(home) });
+  const fields = output?.toString("latin1").split("\0").filter(Boolean);
+  return tried(() => fields?.map((field) => nameFromBytes(Buffer.from(field, "latin1"))));
 }
 
 /** The same, for output that comes in lines. */
@@ -54,10 +52,47 @@ export async function gitLines(cwd: string, home: string, args: string[]): Promi
   return (await git(cwd, home, args))?.flatMap((text) => text.split("\n")).filter(Boolean);
 }
 
-/** A setting that holds a path, as git would use it. Reading config starts nothing. */
-export function gitSetting(cwd: string, home: string, key: string): string | undefined {
+/** Git's output as it is, about the history as it is stored. Refs to missing objects are not passed over. */
+export function gitBytes(
+  cwd: string,
+  home: string,
+  args: string[],
+  lines: string[] = [],
+): Promise<Buffer | undefined> {
+  const env = { ...environment(home), ...AS_STORED.env };
+  const input = lines.map((line) => `${line}\n`).join("");
+  return start(args, { cwd, env, settings: AS_STORED.settings, input });
+}
+
+/** Git's output as text, for a caller that cannot wait. Empty if git is absent. */
+export function gitSync(cwd: string, home: string, args: string[]): string {
   const options = { cwd, env: environment(home), encoding: "utf8", timeout: GIT_MS } as const;
-  return spawnSync("git", ["config", "-z", "--type=path", "--get", key], options).stdout?.split("\0")[0];
+  return spawnSync("git", inertly(args), options).stdout ?? "";
+}
+
+/** Git's own reading of a config file and of no other, as Latin-1. Nothing if git refuses it. */
+export async function listConfig(input: Buffer): Promise<string | undefined> {
+  const args = ["config", "--file", "-", "--no-includes", "--list", "-z"];
+  const output = await start(args, { cwd: "/", env: { PATH: SYSTEM_PATH }, input, maxBuffer: CONFIG_BYTES });
+  return output?.toString("latin1");
+}
+
+async function start(args: string[], launch: Launch): Promise<Buffer | undefined> {
+  const { cwd, env, settings, input, maxBuffer = OUTPUT_BYTES } = launch;
+  const argv = inertly(args, settings);
+  const options = { cwd, env, encoding: "buffer", timeout: GIT_MS, maxBuffer } as const;
+  return new Promise((resolve) => {
+    const child = tried(() =>
+      execFile("git", argv, options, (error, stdout) => resolve(error ? undefined : stdout)),
+    );
+    if (child) child.stdin?.on("error", () => {}).end(input);
+    else resolve(undefined);
+  });
+}
+
+function inertly(args: string[], settings: string[] = []): string[] {
+  if (!isInert(args)) throw new Error(`git ${args.join(" ")} could start a program, so it needs the sandbox`);
+  return [...[...INERT, ...settings].flatMap((each) => ["-c", each]), ...args];
 }
 
 function isInert(args: string[]): boolean {
