@@ -42,6 +42,7 @@ export const LIMITS = {
   sandboxMounts: 1500,
   /** How long a file system may take to report the watcher's own marker. */
   barrierMs: 2 * SECOND,
+  searchedCommits: 2000,
 
   commandMs: 10 * MINUTE,
   longestCommandMs: 24 * 60 * MINUTE,

@@ -33,6 +33,26 @@ export const MIGRATIONS = [
      new_folders INTEGER NOT NULL
    ) STRICT;
 
+   CREATE TABLE checkouts (
+     root TEXT PRIMARY KEY,
+     git_folder TEXT NOT NULL
+   ) STRICT;
+
+   CREATE TABLE sightings (
+     git_folder TEXT PRIMARY KEY,
+     tips TEXT NOT NULL DEFAULT '',
+     merging INTEGER NOT NULL DEFAULT 0,
+     owed TEXT CHECK (owed IN ('command', 'push'))
+   ) STRICT;
+
+   CREATE TABLE commits (
+     git_folder TEXT NOT NULL,
+     id TEXT NOT NULL,
+     maker TEXT NOT NULL CHECK (maker IN ('owner', 'upstream', 'command', 'unconfirmed')),
+     UNIQUE (git_folder, id)
+   ) STRICT;
+   CREATE INDEX commits_by_maker ON commits (git_folder, maker);
+
    CREATE TABLE audit (
      id INTEGER PRIMARY KEY,
      entry TEXT NOT NULL,
