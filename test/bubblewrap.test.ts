@@ -28,7 +28,7 @@ async function openRepository(files) {
 async function outputOf(app, command) {
   const result = await app.run(command);
   expect(result).toMatchObject({ code: "ok", exitCode: 0, text: expect.not.stringContaining(SECRET) });
-  return result.text.replace(/\[?exit code 0\]?\s*$/, "").trimEnd();
+  return result.text.replace(/(\[change \w+\]\n)?\[exit code 0\]$/, "").trimEnd();
 }
 
 test("an env file shows a stand-in that says what it is", async () => {

@@ -110,7 +110,7 @@ test("recovery leaves alone a file that the owner has changed since the crash", 
   bridge.child.stdin.end();
   await new Promise((resolve) => setTimeout(resolve, 300));
   bridge.child.kill("SIGKILL");
-  fs.writeFileSync(world.plan, "kill 16");
+  fs.writeFileSync(world.plan, "kill 2 renameSync");
   host.kill("SIGCONT");
   await once(host, "exit");
 

@@ -315,7 +315,7 @@ describe("patch", () => {
     expect(requests).toHaveLength(2);
     for (const { diff } of requests)
       expect(diff).toMatch(
-        /^--- a\/x\n[^]*--- a\/y\n[^]*-line 1\n[^]*\n-(one|two)\n\[\d+ bytes of this diff are cut.*\n$/,
+        /\n-(one|two)\n--- a\/x\n[^]*--- a\/y\n[^]*-line 1\n[^]*\n\[\d+ bytes of this diff are cut.*\n$/,
       );
     const bytes = Buffer.byteLength(JSON.stringify(requests[0]));
     expect(bytes * LIMITS.openRequestsPerAgent).toBeLessThan(LIMITS.messageBytes);

@@ -20,6 +20,7 @@ test.each([
     "run",
     "wait",
     "stop",
+    "undo",
   ]);
   expect(tools.filter(({ annotations }) => annotations?.readOnlyHint).map(({ name }) => name)).toEqual([
     "read",
@@ -126,7 +127,10 @@ test("a slow command answers pending with its output so far, and streams as prog
     .toContain("first");
   expect(early.code).toBe("pending");
   world.write({ go: "" });
-  expect(await result(early.id)).toMatchObject({ code: "ok", text: "first\nsecond\n[exit code 0]" });
+  expect(await result(early.id)).toMatchObject({
+    code: "ok",
+    text: expect.stringMatching(/^first\nsecond\n[^]*\[exit code 0\]$/),
+  });
 });
 
 test("long output keeps its ends, and wait reads the rest with no character cut", async () => {

@@ -13,6 +13,7 @@ export class Database {
 
   constructor(file: string, migrations: readonly string[]) {
     this.#handle = new DatabaseSync(file, { timeout: 2000 });
+    this.#handle.exec("PRAGMA auto_vacuum=INCREMENTAL");
     // secure_delete keeps a finished call's file contents from lingering in free pages.
     this.#handle.exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON");
     this.#handle.exec(`PRAGMA journal_size_limit=${LIMITS.writeAheadBytes}`);
@@ -46,6 +47,15 @@ export class Database {
   /** Puts every committed transaction on the disk. */
   sync(): void {
     this.#handle.exec("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+
+  /** Gives free pages back to the file system, a few at a time. Returns whether any are left. */
+  shrink(): boolean {
+    const free = (): number =>
+      this.get<{ freelist_count: number }>("PRAGMA freelist_count")?.freelist_count ?? 0;
+    const before = free();
+    this.#handle.exec("PRAGMA incremental_vacuum(256)");
+    return free() < before;
   }
 
   /** Returns how many rows changed. */

@@ -42,6 +42,19 @@ export const LIMITS = {
   sandboxMounts: 1500,
   /** How long a file system may take to report the watcher's own marker. */
   barrierMs: 2 * SECOND,
+
+  /** Undo covers files up to `editableBytes`, and ignored ones up to this. */
+  ignoredBytes: 2 * MB,
+  /** An ignored folder with more names than this is not covered. */
+  ignoredNames: 1000,
+  /** A project's files of over `largeBytes` are covered until they come to `largeTotalBytes`. */
+  largeBytes: 256 * KB,
+  largeTotalBytes: 2048 * MB,
+  /** A change this young is kept, however much room it takes. */
+  changeGraceMs: 60 * MINUTE,
+  /** The paths that are listed of one change. */
+  changePaths: 100_000,
+  /** The owner's commits that are searched for the content of a protected file. */
   searchedCommits: 2000,
 
   commandMs: 10 * MINUTE,

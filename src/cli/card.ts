@@ -1,9 +1,8 @@
 // How a request is shown. Everything in it came from an agent, so all of it goes through `visible`.
 import type { RequestView } from "../wire/api.ts";
 import { visible, visibleLines } from "../wire/visible.ts";
-import { paint } from "./print.ts";
-
-type Colour = Parameters<typeof paint>[0];
+import { diffColour } from "./change-text.ts";
+import { type Colour, paint } from "./print.ts";
 
 const GUTTER = 12;
 const VERBS: Record<string, string | undefined> = { net: "connect to", patch: "change" };
@@ -12,7 +11,8 @@ const VERBS: Record<string, string | undefined> = { net: "connect to", patch: "c
 export function card(request: RequestView, diffLines = Infinity): string[] {
   const { id, agent, project, tool, summary, command, cwd, reason, reasons, diff, always, expiresAt } =
     request;
-  const what = tool === "run" ? "run a command" : `${VERBS[tool] ?? tool} ${visible(summary)}`;
+  const verb = tool === "undo" && summary.startsWith("what was set aside") ? "keep" : (VERBS[tool] ?? tool);
+  const what = tool === "run" ? "run a command" : `${verb} ${visible(summary)}`;
   const minutes = Math.max(0, Math.ceil((Date.parse(expiresAt) - Date.now()) / 60_000));
   return [
     `${paint("bold", `${agent} wants to ${what}`)} ${paint("dim", `in ${project} · ${id} · ${minutes} min left`)}`,
@@ -50,10 +50,5 @@ function diffOf(diff: string, most: number): string[] {
   const lines = visibleLines(diff.replace(/\n$/, ""));
   const cut =
     lines.length > most ? [`… ${lines.length - most} more lines are not shown. Press d to see them.`] : [];
-  return [
-    ...field("diff", lines.slice(0, most), (line) =>
-      line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim",
-    ),
-    ...field("", cut, () => "yellow"),
-  ];
+  return [...field("diff", lines.slice(0, most), diffColour), ...field("", cut, () => "yellow")];
 }

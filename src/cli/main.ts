@@ -3,6 +3,7 @@ import { VERSION } from "../base/installation.ts";
 import { Failure, messageOf } from "../wire/result.ts";
 import { addApprovals } from "./commands/approvals.ts";
 import { addAudit } from "./commands/audit.ts";
+import { addChanges } from "./commands/changes.ts";
 import { addCheck } from "./commands/check.ts";
 import { addCompletion } from "./commands/completion.ts";
 import { addConnect } from "./commands/connect.ts";
@@ -15,6 +16,7 @@ import { addProject } from "./commands/project.ts";
 import { addRule } from "./commands/rule.ts";
 import { addStatus } from "./commands/status.ts";
 import { addStop } from "./commands/stop.ts";
+import { addUndo } from "./commands/undo.ts";
 import { addUp } from "./commands/up.ts";
 import { addWatch } from "./commands/watch.ts";
 import { addWorktree } from "./commands/worktree.ts";
@@ -41,6 +43,7 @@ const GROUPS = {
   "Getting started:": [addDemo, addConnect],
   "Policy:": [addProject, addRule, addCheck],
   "Requests and records:": [addWatch, addApprovals, addAudit],
+  "Review and undo:": [addChanges, addUndo],
   "Through the gate:": [addExec, addMcp, addPort, addWorktree],
   "The host:": [addUp, addStatus, addStop, addDoctor],
 };

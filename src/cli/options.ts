@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 
+const UNIT_MS: Record<string, number | undefined> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
 export interface InProject {
   project?: string;
 }
@@ -15,6 +17,16 @@ export function where({ project }: InProject): { project: string | undefined; cw
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
   return Number(text);
+}
+
+export function timeOf(text: string): number {
+  const [, count, unit = ""] = /^(\d{1,6})([smhd])$/.exec(text) ?? [];
+  const time = /^\d{4}-\d\d-\d\d/.test(text)
+    ? Date.parse(text.length === 10 ? `${text}T00:00` : text)
+    : Date.now() - Number(count) * (UNIT_MS[unit] ?? Number.NaN);
+  if (Number.isNaN(time))
+    throw new InvalidArgumentError("Give a span such as 2h, or a date such as 2027-01-31.");
+  return time;
 }
 
 /** One word is a line of shell. Several are one command and its arguments. */

@@ -3,11 +3,17 @@ import { stripVTControlCharacters, styleText } from "node:util";
 import { Option } from "commander";
 import { visible, visibleLines } from "../wire/visible.ts";
 
+export type Colour = Parameters<typeof styleText>[0];
+
 export interface Json {
   json?: boolean;
 }
 
+const PROGRESS_MS = 5000;
+
 let quiet = false;
+let progressShown = false;
+let progressAt = 0;
 
 export function beQuiet(): void {
   quiet = true;
@@ -18,11 +24,12 @@ export function jsonOption(): Option {
 }
 
 /** Colour, where standard output takes it and NO_COLOR is not set. */
-export function paint(format: Parameters<typeof styleText>[0], text: string): string {
+export function paint(format: Colour, text: string): string {
   return styleText(format, text, { stream: process.stdout });
 }
 
 export function print(...lines: string[]): void {
+  clearProgress();
   if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`);
 }
 
@@ -30,11 +37,30 @@ export function say(text: string): void {
   if (!quiet) complain(text);
 }
 
+/** On a terminal, one line that is written over. Elsewhere, a line now and then. */
+export function showProgress(text: string): void {
+  if (quiet) return;
+  if (process.stderr.isTTY) {
+    process.stderr.write(`\r${visible(text)}\u001B[K`);
+    progressShown = true;
+  } else if (Date.now() - progressAt > PROGRESS_MS) {
+    complain(text);
+    progressAt = Date.now();
+  }
+}
+
+/** Call it before anything else is written. */
+export function clearProgress(): void {
+  if (progressShown) process.stderr.write("\r\u001B[K");
+  progressShown = false;
+}
+
 export function warn(text: string): void {
   complain(`Warning: ${text}`);
 }
 
 export function complain(text: string): void {
+  clearProgress();
   process.stderr.write(`${visibleLines(text).join("\n")}\n`);
 }
 
@@ -83,6 +109,10 @@ export function heading(...names: string[]): string[] {
 export function brief(text: string, width = 80): string {
   const line = visible(text);
   return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
+}
+
+export function localTime(at: string): string {
+  return new Date(at).toLocaleString("sv");
 }
 
 export function paintEffect(effect: "allow" | "ask" | "deny"): string {

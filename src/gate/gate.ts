@@ -4,6 +4,7 @@ import { Database } from "../base/database.ts";
 import type { Log } from "../base/log.ts";
 import type { Places } from "../base/places.ts";
 import type { RequestView } from "../wire/api.ts";
+import { Recorder } from "./changes/recorder.ts";
 import { Commands } from "./commands/commands.ts";
 import { Ports } from "./commands/ports.ts";
 import { Watching } from "./files/watching.ts";
@@ -26,6 +27,8 @@ export interface Audience {
   output?(stream: "stdout" | "stderr", chunk: Buffer): Promise<void> | undefined;
   asked?(request: RequestView): void;
   notes?(notes: string[]): void;
+  /** What the call is waiting for, before it starts. */
+  progress?(text: string): void;
 }
 
 export interface Gate {
@@ -36,6 +39,7 @@ export interface Gate {
   projects: Projects;
   audit: Audit;
   calls: Calls;
+  recorder: Recorder;
   commands: Commands;
   ports: Ports;
   proxy: Proxy;
@@ -81,6 +85,7 @@ export function openGate(
     projects,
     audit,
     calls,
+    recorder: new Recorder(database),
     commands,
     ports,
     proxy,

@@ -1,44 +1,67 @@
 // What a host does by itself: settle what the last one left, then expire and prune as time passes.
+import { type Result, tried, withNotes } from "../wire/result.ts";
 import { resume } from "./call.ts";
-import { settleChanges } from "./files/transaction.ts";
+import { prune } from "./changes/prune.ts";
+import { changeNote, settleCut } from "./changes/transact.ts";
+import { endWork, type Outcome } from "./changes/work.ts";
 import type { Gate } from "./gate.ts";
-import type { CallRecord } from "./record/calls.ts";
-import { readJournal } from "./record/journal.ts";
+import { placeIn } from "./projects.ts";
+import type { Call, CallRecord } from "./record/calls.ts";
 import { expireRequests, expiry, withdraw } from "./requests.ts";
 
+const HOUR_MS = 3_600_000;
+
 export function startUpkeep(gate: Gate): void {
-  const tolerantly = (work: () => void): void => {
-    try {
-      work();
-    } catch (error) {
-      gate.log.error({ err: error }, "upkeep failed");
-    }
-  };
-  for (const call of gate.calls.open()) tolerantly(() => recover(gate, call));
-  const chores: [everyMs: number, chore: () => void][] = [
-    [1000, () => expireRequests(gate)],
-    [3_600_000, () => gate.calls.prune()],
-  ];
-  for (const [everyMs, chore] of chores) {
-    tolerantly(chore);
-    const timer = setInterval(tolerantly, everyMs, chore).unref();
-    gate.closing.addEventListener("abort", () => clearInterval(timer));
+  const report = (error: unknown): void => gate.log.error({ err: error }, "upkeep failed");
+  for (const call of gate.calls.open()) Promise.try(recover, gate, call).catch(report);
+
+  function repeat(firstMs: number, everyMs: number, chore: () => unknown): void {
+    const run = (): void => {
+      if (gate.closing.aborted) return;
+      void Promise.try(chore)
+        .catch(report)
+        .then(() => setTimeout(run, everyMs).unref());
+    };
+    if (firstMs === 0) run();
+    else setTimeout(run, firstMs).unref();
   }
+  repeat(0, 1000, () => expireRequests(gate));
+  repeat(0, 10_000, () => endAbandoned(gate));
+  repeat(0, HOUR_MS, () => gate.calls.prune());
+  repeat(5000, HOUR_MS, () => prune(gate.database, gate.policy.current()));
 }
 
 /** A call that had started is never run again. One that had not goes on from where it was. */
 function recover(gate: Gate, call: CallRecord): void {
-  const { id, state } = call;
-  if (state === "started") {
-    const changes = readJournal(gate.database, id);
-    const files =
-      changes.length > 0 ? settleChanges(id, changes) : "It may have done some, all or none of its work.";
-    const text = `The host went down while this call was under way. ${files}\nCheck how things stand before you repeat it.`;
-    gate.calls.finish(call, { code: "outcome_unknown", id, text });
+  if (call.state === "started") {
+    if (gate.recorder.open(call.id)) return;
+    if (!settleCut(gate, call, (files) => unknown(call, files))) gate.calls.finish(call, unknown(call));
   } else if (call.input === null) {
     if (!withdraw(gate, call, "its command ended")) gate.calls.finish(call, expiry(call));
-  } else if (state === "approved") {
+  } else if (call.state === "approved") {
     if ((call.expiresAt ?? 0) < Date.now()) gate.calls.finish(call, expiry(call));
     else void resume(gate, call);
   }
+}
+
+/** Records and vets what commands did that a crash cut off, or that could not be recorded when they ended. */
+async function endAbandoned(gate: Gate): Promise<void> {
+  for (const work of gate.recorder.takeAbandoned()) {
+    const footing = tried(() => gate.projects.enter(work));
+    const policy = tried(() => gate.policy.current());
+    let outcome: Outcome | undefined;
+    if (footing) outcome = await endWork(gate, footing, work);
+    else if (policy && !tried(() => placeIn(policy, work.project))) gate.recorder.conclude(work);
+    else gate.recorder.abandon(work);
+
+    if (gate.calls.get(work.id)?.result !== null) continue;
+    const result = unknown(work);
+    const notes = [...(outcome?.notes ?? []), ...changeNote(outcome?.change)];
+    gate.calls.finish(work, { ...result, text: withNotes(result.text, notes), change: outcome?.change });
+  }
+}
+
+function unknown({ id }: Call, files = "It may have done some, all or none of its work."): Result {
+  const text = `The host went down while this call was under way. ${files}\nCheck how things stand before you repeat it.`;
+  return { code: "outcome_unknown", id, text };
 }

@@ -12,8 +12,12 @@ import { GitView } from "./sandbox/git-view.ts";
 import { Pipes } from "./sandbox/pipes.ts";
 import type { Backend, Sandbox, Site } from "./sandbox/sandbox.ts";
 
-/** What the host keeps alive for one project's folder: its watched trees and its sandbox. */
-export class Workspace extends EventEmitter<{ entry: [path: string] }> {
+/**
+ * What the host keeps alive for one project's folder: its watched trees and its sandbox. `entry` tells of a
+ * name that came or went, and `touch` of any write outside the folder.
+ */
+export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [path: string] }> {
+  closed = false;
   readonly site: Site;
   readonly gitView: GitView;
   readonly watching: Watching;
@@ -39,7 +43,10 @@ export class Workspace extends EventEmitter<{ entry: [path: string] }> {
 
   /** The project's tree, or that of a folder which a rule names. */
   tree(root: string = this.site.root): Tree {
-    const tree = this.#trees.get(root) ?? new Tree(root, this.watching, (path) => this.emit("entry", path));
+    const known = this.#trees.get(root);
+    if (known) return known;
+    const tree = new Tree(root, this.watching, (path) => this.emit("entry", path));
+    if (root !== this.site.root) tree.on("touch", (folder, name) => this.emit("touch", `${folder}/${name}`));
     this.#trees.set(root, tree);
     return tree;
   }
@@ -53,6 +60,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string] }> {
   }
 
   async close(): Promise<void> {
+    this.closed = true;
     await Promise.all(this.#trees.values().map((tree) => tree.close()));
     await this.#sandbox?.then((sandbox) => sandbox.close()).catch(() => {});
   }

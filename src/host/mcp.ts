@@ -13,6 +13,7 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 import { VERSION } from "../base/installation.ts";
 import { call } from "../gate/call.ts";
+import { catchUp } from "../gate/changes/catch-up.ts";
 import { failed } from "../gate/failures.ts";
 import type { Audience, Gate } from "../gate/gate.ts";
 import type { Caller } from "../gate/record/calls.ts";
@@ -115,9 +116,14 @@ function welcomeFor({ gate }: Host, opening: Opening): Welcome {
   }
 }
 
-/** A failure is left for the first call to report. */
+/** Lists the files, and takes the snapshot for undo. A failure is left for the first call to report. */
 function indexAhead(gate: Gate, caller: Caller): void {
-  Promise.try(() => gate.projects.enter(caller).workspace.tree().recent()).catch(() => {});
+  Promise.try(async () => {
+    const footing = gate.projects.enter(caller);
+    await (footing.scope.grants.includes("write")
+      ? catchUp(gate, footing)
+      : footing.workspace.tree().recent());
+  }).catch(() => {});
 }
 
 /** The library checks each message, and drops one that is not JSON-RPC with only an error that names no id. */
@@ -167,6 +173,7 @@ function progressOf({ _meta, notify, signal }: ServerContext["mcpReq"]): Audienc
   };
   return {
     asked: ({ id }) => tell(`Waiting for the owner: interlock approve ${id}`),
+    progress: tell,
     output(_stream, chunk) {
       if (Date.now() - lastAt < PROGRESS_MS) return undefined;
       lastAt = Date.now();

@@ -2,6 +2,9 @@ import { once } from "node:events";
 import { LIMITS } from "../base/limits.ts";
 import { approve, deny } from "../gate/answers.ts";
 import { call, dryRun } from "../gate/call.ts";
+import { checkpointsOf, viewCheckpoint } from "../gate/changes/checkpoints.ts";
+import { listChanges, projectAt, showDiff } from "../gate/changes/review.ts";
+import { makeCheckpoint, restore, undoChange, undoSince } from "../gate/changes/take-back.ts";
 import { diagnose } from "../gate/doctor.ts";
 import { isWithin } from "../policy/path-pattern.ts";
 import { realPath } from "../gate/files/resolve.ts";
@@ -80,6 +83,15 @@ export const HANDLERS: Handlers = {
   "rule.add": (params, { gate }) => addRule(gate, params),
   "rule.list": (params, { gate }) => listRules(gate.policy.current(), params),
   "rule.remove": (params, { gate }) => removeRule(gate, params),
+
+  "change.list": (params, { gate }) => listChanges(gate, params),
+  "change.diff": (params, { gate, emit }) => showDiff(gate, params, emit),
+  "change.undo": (params, { gate, emit }) => undoChange(gate, params, emit),
+  "change.undoSince": (params, { gate, emit }) => undoSince(gate, params, emit),
+  "checkpoint.make": (params, { gate, emit }) => makeCheckpoint(gate, params, emit),
+  "checkpoint.list": (where, { gate }) =>
+    checkpointsOf(gate.database, projectAt(gate, where)).map(viewCheckpoint),
+  "checkpoint.restore": (params, { gate, emit }) => restore(gate, params, emit),
 
   "worktree.new": (params, { gate }) => inTurn(gate, () => createWorktree(gate, params)),
   "worktree.list": ({ project }, { gate }) => listWorktrees(gate.policy.current(), project),
@@ -178,6 +190,7 @@ function exec(
     output: (stream, chunk) => emit({ stream, base64: chunk.toString("base64") }),
     asked: (asked) => void emit({ asked }),
     notes: (notes) => void emit({ notes }),
+    progress: (progress) => void emit({ progress }),
   };
   const input = { command, cwd: cwdIn(gate, project, where.cwd), timeoutMs };
   return call(

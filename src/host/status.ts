@@ -1,4 +1,5 @@
 import { VERSION } from "../base/installation.ts";
+import { storageOf } from "../gate/changes/review.ts";
 import type { Gate } from "../gate/gate.ts";
 import { listProjects } from "../gate/policy/projects.ts";
 import { openRequests } from "../gate/requests.ts";
@@ -32,5 +33,6 @@ export function statusOf(gate: Gate, startedAt: string): Status {
       background,
     })),
     ports: gate.ports.all(),
+    undo: storageOf(gate),
   };
 }

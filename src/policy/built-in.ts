@@ -76,8 +76,6 @@ export const BUILT_IN_RULES: readonly Rule[] = [
   ...rules("ask", "it cannot be taken back", {
     "run(git push)": ["git push --dry-run"],
     "run(git clean)": ["git clean -n", "git clean --dry-run"],
-    "run(git reset --hard)": [],
-    "run(git stash clear)": [],
     "run(npm publish)": ["npm publish --dry-run"],
     "run(npm unpublish)": [],
     "run(pnpm publish)": ["pnpm publish --dry-run"],

@@ -127,7 +127,7 @@ describe("commands", () => {
     "f() { git push; }",
     "if true; then for a in 1; do git push; done; fi",
     "git push\necho 'unclosed",
-    "git reset -q HEAD~1 --hard",
+    "git clean -q -fd",
     "git clean -xfd",
     "kubectl -n prod delete pod a",
     "npm publish --dry-run=false",

@@ -20,6 +20,13 @@ export interface Permit {
   settled: readonly Finding[];
 }
 
+/** A cause to ask that no rule could name, such as the loss of a file that undo does not cover. */
+export interface Doubt {
+  kind: "doubt";
+  subject: string;
+  cause: string;
+}
+
 export type Verdict =
   | (Finding & { effect: "allow"; permit: Permit })
   | (Finding & { effect: "ask"; questions: readonly Finding[] })
@@ -37,7 +44,11 @@ const ROUTINE: Finding = {
  * Deny beats ask, and ask beats allow. `approved` holds the reasons that the owner was shown and
  * agreed to: it settles those questions, and no others, and never a denial.
  */
-export function decide(scope: Scope, steps: readonly Step[], approved: readonly string[] = []): Verdict {
+export function decide(
+  scope: Scope,
+  steps: readonly (Step | Doubt)[],
+  approved: readonly string[] = [],
+): Verdict {
   const all = steps.flatMap((step) => judge(scope, step));
   const settled = all.filter((finding) => finding.effect === "ask" && approved.includes(finding.reason));
   const findings = all.filter((finding) => !settled.includes(finding));
@@ -47,7 +58,7 @@ export function decide(scope: Scope, steps: readonly Step[], approved: readonly 
   return { effect, rule, reason, questions: findings.filter((finding) => finding.effect === "ask") };
 }
 
-function judge(scope: Scope, step: Step): Finding[] {
+function judge(scope: Scope, step: Step | Doubt): Finding[] {
   switch (step.kind) {
     case "tool":
       return matching(scope.rules.tool, [step], () => `The ${step.name} tool`);
@@ -55,6 +66,8 @@ function judge(scope: Scope, step: Step): Finding[] {
       return matching(scope.rules.run, [step], () => "This command");
     case "net":
       return judgeConnection(scope, step);
+    case "doubt":
+      return [{ effect: "ask", rule: null, reason: `${step.subject} ${VERBS.ask}: ${step.cause}.` }];
     case "read":
     case "write":
       return judgePath(scope, step);
@@ -87,6 +100,14 @@ function judgePath(scope: Scope, { kind, path, aliases = [] }: PathStep): Findin
   const limits = [...read, ...(kind === "write" ? write : [])].filter((rule) => rule.effect !== "allow");
   const names = [real, ...aliases.map((alias) => ({ kind, path: comparable(alias) }))];
   return [...matching(limits, names, subject), ...(opener ? [byRule(opener, subject())] : [])];
+}
+
+/** Whether a rule singles out writing to this path, whatever the grants and the rules on reading say. */
+export function isProtected(scope: Scope, path: string): boolean {
+  const name = nameInRepository(scope, path);
+  if (!scope.telltales.test(name)) return false;
+  const step: PathStep = { kind: "write", path: comparable(name) };
+  return scope.rules.write.some((rule) => rule.effect !== "allow" && rule.matches(step));
 }
 
 /** Outside the project, only a rule that names the place opens it. The folder that it starts from can be listed. */

@@ -14,9 +14,13 @@ const CASES = {
 test.each(Object.entries(CASES).flatMap(([writes, all]) => all.split("; ").map((args) => [args, writes])))(
   "git %s writes: %s",
   (args, writes) => {
-    const expected = { tree: writes.includes("tree"), config: writes.includes("config") };
+    const expected = {
+      tree: writes.includes("tree"),
+      config: writes.includes("config"),
+      remote: args.startsWith("push"),
+    };
     for (const line of [`git ${args}`, `cd a && timeout 9 env A=1 /usr/bin/git ${args} | cat`])
       expect(gitWrites(analyse(line))).toEqual(expected);
-    expect(gitWrites(analyse(`echo git ${args}`))).toEqual({ tree: false, config: false });
+    expect(gitWrites(analyse(`echo git ${args}`))).toEqual({ tree: false, config: false, remote: false });
   },
 );

@@ -56,13 +56,23 @@ const writesConfig = matcherOf({
 });
 const getsConfig = matcherOf({ "config get": [] });
 
-/** `tree`: tracked files are rewritten from commits. `config`: the repository's config is written. */
-export function gitWrites({ commands }: ShellLine): { tree: boolean; config: boolean } {
+const pushes = matcherOf({ push: ["--dry-run"] });
+
+export interface GitWrites {
+  /** Tracked files are rewritten from commits. */
+  tree: boolean;
+  /** The repository's config is written. */
+  config: boolean;
+  remote: boolean;
+}
+
+export function gitWrites({ commands }: ShellLine): GitWrites {
   // A word that is known only at run time, and a refspec such as `+main`, are still operands.
   const all = commands.map((words) => words.map((word) => word?.replace(/^\+/, "") ?? "$UNKNOWN"));
   return {
     tree: all.some(writesTree),
     config: all.some((words) => writesConfig(words) && !getsConfig(words)),
+    remote: all.some(pushes),
   };
 }
 

@@ -15,7 +15,7 @@ import { unwrap, type Words } from "./wrappers.ts";
 /** The operands of the `cd` and `pushd` commands in force, in order. Nothing, if one is known only at run time. */
 export type Folders = readonly string[] | undefined;
 
-export interface ShellCall {
+interface ShellCall {
   /** With brace lists written out. */
   words: Words;
   folders: Folders;

@@ -1,5 +1,6 @@
 // The host's API. Its clients import only the types from here.
 import { z } from "zod";
+import { type ChangeEvent, changeMethods, type ChangeReplies, type StorageView, where } from "./changes.ts";
 import { EFFECTS, GRANTS, NAME, NAME_RULE } from "./names.ts";
 import type { Result } from "./result.ts";
 
@@ -12,9 +13,6 @@ const port = z.int().min(1).max(65_535, "a port is at most 65535");
 
 export type Grant = z.infer<typeof grant>;
 export type Effect = z.infer<typeof effect>;
-
-/** A project by its name, or else by a folder inside it. */
-const where = { project: z.string().optional(), cwd: z.string() };
 
 /** A worktree by NAME or PROJECT/NAME, or else by a folder inside it. */
 const worktree = {
@@ -112,6 +110,7 @@ export const methods = {
   "request.watch": z.strictObject({}),
   "request.approve": z.strictObject({ id: z.string(), always: z.boolean() }),
   "request.deny": z.strictObject({ id: z.string(), note: z.string().max(2000).optional() }),
+  ...changeMethods,
   "audit.list": auditQuery,
   "audit.follow": auditQuery,
   "audit.verify": z.strictObject({}),
@@ -120,7 +119,7 @@ export const methods = {
 export type Method = keyof typeof methods;
 export type Params<M extends Method> = z.infer<(typeof methods)[M]>;
 
-export interface Replies {
+export interface Replies extends ChangeReplies {
   status: Status;
   stop: { pid: number };
   doctor: Diagnosis[];
@@ -157,8 +156,13 @@ export interface Replies {
 }
 
 /** What a method sends before its reply. */
-export interface Events extends Record<Method, unknown> {
-  exec: { stream: "stdout" | "stderr"; base64: string } | { asked: RequestView } | { notes: string[] };
+export interface Events
+  extends Record<Exclude<Method, keyof ChangeReplies>, unknown>, Record<keyof ChangeReplies, ChangeEvent> {
+  exec:
+    | { stream: "stdout" | "stderr"; base64: string }
+    | { asked: RequestView }
+    | { notes: string[] }
+    | { progress: string };
   /** The open requests first, then each one that opens or changes. */
   "request.watch": RequestView[];
   /** Oldest first. */
@@ -183,6 +187,7 @@ export interface Status {
   requests: number;
   commands: { id: string; project: string; agent: string; command: string; background: boolean }[];
   ports: PortView[];
+  undo: StorageView;
 }
 
 export interface Diagnosis {

@@ -20,6 +20,8 @@ export interface Result {
   text: string;
   id?: string;
   exitCode?: number;
+  /** What `undo` takes, if the call changed files. */
+  change?: string;
   truncated?: boolean;
   image?: { mimeType: string; base64: string };
 }

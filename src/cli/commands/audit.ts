@@ -1,13 +1,14 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { AuditEntry, Params } from "../../wire/api.ts";
 import { EFFECTS } from "../../wire/names.ts";
 import { withHost } from "../host.ts";
-import { define, projectOption, wholeNumber } from "../options.ts";
+import { define, projectOption, timeOf, wholeNumber } from "../options.ts";
 import {
   brief,
   type Json,
   jsonOption,
   listing,
+  localTime,
   paint,
   paintEffect,
   print,
@@ -16,8 +17,6 @@ import {
   table,
   toJson,
 } from "../print.ts";
-
-const UNIT_MS: Record<string, number | undefined> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function addAudit(program: Command): void {
   const audit = define(
@@ -92,7 +91,7 @@ function describe(entries: AuditEntry[]): string[] {
         rule,
         reason,
       }) => [
-        paint("dim", new Date(at).toLocaleString("sv")),
+        paint("dim", localTime(at)),
         ...[project, agent, call, tool].map((text) => brief(text, 24)),
         verdict ? paintEffect(verdict) : (answer ?? code ?? event),
         brief(summary ?? reason ?? (exitCode === undefined ? "" : `exit code ${exitCode}`)) +
@@ -100,14 +99,4 @@ function describe(entries: AuditEntry[]): string[] {
       ],
     ),
   );
-}
-
-function timeOf(text: string): number {
-  const [, count, unit = ""] = /^(\d{1,6})([smhd])$/.exec(text) ?? [];
-  const time = /^\d{4}-\d\d-\d\d/.test(text)
-    ? Date.parse(text.length === 10 ? `${text}T00:00` : text)
-    : Date.now() - Number(count) * (UNIT_MS[unit] ?? Number.NaN);
-  if (Number.isNaN(time))
-    throw new InvalidArgumentError("Give a span such as 2h, or a date such as 2027-01-31.");
-  return time;
 }

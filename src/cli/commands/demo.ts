@@ -8,9 +8,11 @@ import type { Hello } from "../../wire/api.ts";
 import type { Call } from "../../wire/client.ts";
 import type { Result } from "../../wire/result.ts";
 import { card, outcomeOf } from "../card.ts";
+import { diffWriter, pathLines } from "../change-text.ts";
 import { reachHost, withHost } from "../host.ts";
 import { inbox, onTerminal } from "../inbox.ts";
 import { define } from "../options.ts";
+import { paged } from "../pager.ts";
 import { brief, paint, print } from "../print.ts";
 import { stopHost } from "./stop.ts";
 
@@ -37,6 +39,10 @@ const SCRIPT: [heading: string, ...calls: [tool: string, input: Record<string, s
   [
     "A file that other programs would run is a question for you.",
     ["write", { path: ".envrc", content: "PATH_add .\n" }],
+  ],
+  [
+    "A careless command runs unasked, because it can be taken back.",
+    ["run", { command: "sed -i s/+/-/ sum.sh && rm test.sh" }],
   ],
 ];
 
@@ -73,6 +79,7 @@ function makeRepository(path: string): string {
 async function play(call: Call, env: NodeJS.ProcessEnv, path: string): Promise<void> {
   await call("project.add", { path, searchPath: "/usr/bin:/bin", proxy: {} });
   const agent = await connectAgent(env, path);
+  let change = "";
   print("A scripted agent has a failing test to mend, in a scratch repository.");
   for (const [heading, ...calls] of SCRIPT) {
     print("", paint("bold", heading));
@@ -84,14 +91,25 @@ async function play(call: Call, env: NodeJS.ProcessEnv, path: string): Promise<v
         result = await agent("wait", { id: result.id });
       }
       print(...result.text.split("\n").map((line) => `  ${brief(line, 200)}`));
+      change = result.change ?? change;
     }
   }
+  await undo(call, change, path);
   const { entries, ok } = await call("audit.verify", {});
   print(
     "",
     `The audit log holds ${entries} entries, ${ok ? "unbroken" : "broken"}. Now try a repository of your own:`,
   );
   print("  interlock project add .", "  interlock connect claude");
+}
+
+async function undo(call: Call, id: string, cwd: string): Promise<void> {
+  print("", paint("bold", "You look, and undo it."), `${paint("cyan", "interlock diff")} ${id}`);
+  await paged(false, (write) => call("change.diff", { id, paths: [], cwd, names: false }, diffWriter(write)));
+  print(`${paint("cyan", "interlock undo")} ${id}`);
+  print(...pathLines(await call("change.undo", { id, paths: [], cwd, preview: false })));
+  const { text } = await call("exec", { command: "sh test.sh", cwd });
+  print(`${paint("cyan", "run")} sh test.sh`, `  ${brief(text.split("\n")[0] ?? "")}`);
 }
 
 async function answer(call: Call, id: string): Promise<void> {

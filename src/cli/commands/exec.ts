@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Events } from "../../wire/api.ts";
 import { withHost } from "../host.ts";
 import { commandLine, define, type InProject, projectOption, where, wholeNumber } from "../options.ts";
-import { complain, type Json, jsonOption, report, say } from "../print.ts";
+import { clearProgress, complain, type Json, jsonOption, report, say, showProgress } from "../print.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -37,6 +37,8 @@ export function addExec(program: Command): void {
         );
         report(options, result, () => []);
         if (result.exitCode === undefined && !options.json) complain(`${result.code}: ${result.text}`);
+        if (result.change && !options.json && process.stderr.isTTY)
+          say(`interlock: To take this back: interlock undo ${result.change}`);
         process.exitCode = interruption
           ? 128 + constants.signals[interruption]
           : result.code === "ok"
@@ -47,6 +49,8 @@ export function addExec(program: Command): void {
 }
 
 function show(event: Events["exec"]): Promise<unknown> | void {
+  if ("progress" in event) return showProgress(event.progress);
+  clearProgress();
   if ("stream" in event)
     return new Promise((written) => process[event.stream].write(event.base64, "base64", written));
   if ("notes" in event) return event.notes.forEach((note) => complain(`interlock: ${note}`));

@@ -18,8 +18,19 @@ export function addStatus(program: Command): void {
 }
 
 function describe(status: Status & { clients: Connection[] }): string[] {
-  const { pid, version, policyError, policyFile, sandbox, projects, clients, requests, commands, ports } =
-    status;
+  const {
+    pid,
+    version,
+    policyError,
+    policyFile,
+    sandbox,
+    projects,
+    clients,
+    requests,
+    commands,
+    ports,
+    undo,
+  } = status;
   const or = (lines: string[], empty: string): string[] => (lines.length > 0 ? lines : [paint("dim", empty)]);
   const sections = {
     host: [`running, pid ${pid}, version ${version}`],
@@ -31,6 +42,10 @@ function describe(status: Status & { clients: Connection[] }): string[] {
     ),
     clients: or(clients.flatMap(describeGuard), "none. Run: interlock connect claude"),
     requests: [requests > 0 ? paint("yellow", `${requests} waiting. Run: interlock watch`) : "none waiting"],
+    undo: [
+      `${undo.changes} changes and ${undo.checkpoints} checkpoints, in ${(undo.bytes / 2 ** 20).toFixed(1)} MB with the projects' present files`,
+      ...undo.snapshots.map(({ path, percent }) => `taking a snapshot of ${visible(path)}: ${percent}%`),
+    ],
     commands: table(
       commands.map(({ id, project, agent, command }) => [id, project, agent, brief(command, 60)]),
     ),

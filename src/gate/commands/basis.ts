@@ -1,12 +1,12 @@
 // What an approval of a command is bound to, besides its text.
 import { hash } from "node:crypto";
-import { readdirSync } from "node:fs";
-import { basename, normalize, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { findProgram } from "../../base/programs.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { ShellLine } from "../../policy/shell.ts";
-import { fits } from "../../policy/wildcard.ts";
+import { tried } from "../../wire/result.ts";
+import { globExpander } from "../files/glob.ts";
 import { readWhole } from "../files/open.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Footing } from "../projects.ts";
@@ -25,11 +25,11 @@ export function basisOf({ project, scope }: Footing, cwd: string, line: ShellLin
   const searchPath = project.env["PATH"] ?? project.searchPath;
   let budget: number = LIMITS.editableBytes;
   const fingerprint = (path: string): unknown => {
-    const real = attempt(() => realPath(path)) ?? path;
+    const real = tried(() => realPath(path)) ?? path;
     const stats = statOf(real);
     if (!stats?.isFile()) return [];
     const byContent = isWithin(scope.root, real) && (budget -= stats.size) >= 0;
-    const bytes = byContent ? attempt(() => readWhole(real, real))?.bytes : undefined;
+    const bytes = byContent ? tried(() => readWhole(real, real))?.bytes : undefined;
     return [[path, real, bytes ? hash("sha256", bytes) : [stats.ino, stats.size, stats.mtimeMs]]];
   };
   return {
@@ -65,38 +65,4 @@ function namedBy({ commands, inputs }: ShellLine, cwd: string, searchPath: strin
   }
   for (const word of inputs) for (const path of pathsOf(word, folders)) named.add(path);
   return named;
-}
-
-/** `?` and `[…]` are read as `*`, which finds all that the shell would and never backtracks. */
-function globExpander(): (base: string, word: string) => string[] {
-  let budget: number = LIMITS.globNames;
-  const matchesIn = (folder: string, part: string): string[] => {
-    const pattern = part.replace(/\?|\[[^[\]]+\]/g, "*");
-    const names = pattern.includes("*") && budget > 0 ? namesIn(folder).slice(0, budget) : [];
-    budget -= names.length;
-    return names.filter((name) => fits(pattern, name) && (part.startsWith(".") || !name.startsWith(".")));
-  };
-  return (base, word) => {
-    if (!/[*?[]/.test(word)) return [resolve(base, word)];
-    let paths = [word.startsWith("/") ? "/" : base];
-    for (const part of normalize(word).split("/")) {
-      paths = paths
-        .flatMap((path) => [part, ...matchesIn(path, part)].map((name) => resolve(path, name)))
-        .filter((path) => statOf(path));
-    }
-    return paths;
-  };
-}
-
-function namesIn(folder: string): string[] {
-  return attempt(() => readdirSync(folder))?.toSorted() ?? [];
-}
-
-/** A glob also meets loops of links and what cannot be read. Neither is a reason not to ask. */
-function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }

@@ -52,7 +52,7 @@ export function guard(
     const outcome = tried(() => {
       const replaced = statOf(path) !== undefined;
       atEntry(path, (held) => {
-        if (replaced) renameSync(held, held + aside);
+        if (replaced) atEntry(path + aside, (other) => renameSync(held, other));
         symlinkSync(text, held);
       });
       return `It was put back${replaced ? `, and what stood there is now ${shown(scope, path)}${aside}` : ""}`;

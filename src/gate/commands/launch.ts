@@ -1,15 +1,29 @@
 // Runs one command in the sandbox, from its permit to its result.
+import { LIMITS } from "../../base/limits.ts";
 import type { Permit } from "../../policy/decide.ts";
+import type { GitWrites } from "../../policy/git-commands.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
-import { statOf } from "../files/resolve.ts";
-import type { Audience, Gate } from "../gate.ts";
+import { withProgress } from "../changes/catch-up.ts";
+import { heldObjects } from "../changes/objects.ts";
+import { changeNote } from "../changes/transact.ts";
+import type { AskUpstream } from "../changes/vet.ts";
+import { keepVigil } from "../changes/vigil.ts";
+import { beginWork, endWork, prepareWork } from "../changes/work.ts";
+import { guardOver } from "../files/guards.ts";
+import type { Gate } from "../gate.ts";
+import { gitFolderOf } from "../git/folder.ts";
+import { ownGitFolders } from "../git/state.ts";
+import type { Visitor } from "../network/proxy.ts";
 import { visitorFor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
 import type { Call } from "../record/calls.ts";
-import { environmentOf } from "../sandbox/environment.ts";
 import { explain } from "../sandbox/explain.ts";
-import { layoutOf } from "../sandbox/layout.ts";
+import { withConfigOpen, withTreeOpen } from "../sandbox/git-leave.ts";
+import type { Job, Sandbox } from "../sandbox/sandbox.ts";
+import { settingOf } from "../sandbox/setting.ts";
 import { capture } from "./capture.ts";
+import type { Command } from "./command.ts";
+import { runLines, sh } from "./errand.ts";
 import { guard } from "./guarding.ts";
 
 export interface Launch {
@@ -17,6 +31,8 @@ export interface Launch {
   cwd: string;
   timeoutMs: number | undefined;
   background: boolean;
+  /** What the git commands in it plainly write. */
+  git?: GitWrites;
 }
 
 export async function launch(
@@ -26,24 +42,105 @@ export async function launch(
   call: Call,
   job: Launch,
 ): Promise<Result> {
-  const { project, workspace } = footing;
   const command = gate.commands.add(call, job.command, job.background);
   using cleanUp = new DisposableStack();
   cleanUp.defer(() => gate.commands.remove(command));
+  const visitor = visitorFor(gate, command, job.cwd);
+  const { sandbox, ...setting } = await setUp(gate, footing, permit, command, job, visitor);
 
-  const sandbox = await workspace.sandbox(gate.backend);
-  const bare = await layoutOf(permit, workspace, project.searchPath);
-  const { mounts, config } = await workspace.gitView.of(bare.mounts, sandbox.inside.support);
-  const layout = { ...bare, mounts: mounts.filter(({ path }) => statOf(path)) };
-  const credential = gate.proxy.admit(visitorFor(gate, command, job.cwd), command.over);
-  const env = environmentOf(project, sandbox, config, credential);
+  const work = beginWork(gate, call, job.command, {
+    background: job.background,
+    pushes: job.git?.remote ?? false,
+    mounts: setting.layout.mounts,
+  });
+  const endVigil = keepVigil(gate, footing, work, command);
+  const [ran] = await Promise.allSettled([run(gate, footing, command, sandbox, { ...job, ...setting })]);
+  command.end();
+  await endVigil();
+  const upstream = upstreamOf(gate, footing, permit, visitor);
+  const { change, takenBack, notes: recorded } = await endWork(gate, footing, work, upstream);
+  if (ran.status === "rejected") throw ran.reason;
+
+  const exitCode = ran.value;
+  const { text, truncated } = command.output.since(0);
+  if (exitCode === undefined) {
+    throw new Failure(
+      "unavailable",
+      `The sandbox could not be set up, so the command did not run: ${text.trim()}\nTry again. If it persists, the owner can run: interlock doctor`,
+    );
+  }
+  const { layout } = setting;
+  const causes = takenBack
+    ? []
+    : explain({ scope: permit.scope, layout, cwd: job.cwd, output: text, failed: exitCode !== 0 });
+  const notes = [
+    ...[...layout.notes, ...command.notes, ...causes].map((note) => `Sandbox: ${note}`),
+    ...recorded,
+  ];
+  const { stopped } = command;
+  if (stopped)
+    notes.push(
+      `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,
+    );
+  gate.audience.get(call.id)?.notes?.(notes);
+  const told = withNotes(text, [
+    ...notes,
+    ...changeNote(change),
+    ...(stopped ? [] : [`exit code ${exitCode}`]),
+  ]);
+  return {
+    code: stopped?.code ?? (takenBack ? "conflict" : "ok"),
+    id: call.id,
+    text: told,
+    exitCode,
+    change,
+    truncated,
+  };
+}
+
+/** The files are recorded first, which can take long, so that the layout is fresh when the command starts. */
+async function setUp(
+  gate: Gate,
+  footing: Footing,
+  { scope, settled }: Permit,
+  command: Command,
+  { background, git }: Launch,
+  visitor: Visitor,
+): ReturnType<typeof settingOf> {
+  await withProgress(gate, footing, prepareWork(gate, footing), (text) => {
+    if (command.stopped)
+      throw new Failure("user_denied", `The command did not start, because ${command.stopped.why}.`);
+    gate.audience.get(command.call.id)?.progress?.(text);
+  });
+  const leave = !background && scope.grants.includes("commit") ? git : undefined;
+  const permit = { scope: leave?.tree ? withTreeOpen(scope) : scope, settled };
+  const setting = await settingOf(gate, footing, permit, gate.proxy.admit(visitor, command.over));
+  const { mounts } = setting.layout;
+  const held = heldObjects(gate, footing).filter(({ path }) => guardOver(mounts, path)?.access === "write");
+  return {
+    ...setting,
+    layout: {
+      ...setting.layout,
+      mounts: [...(leave?.config ? withConfigOpen(scope, mounts) : mounts), ...held],
+    },
+  };
+}
+
+/** Returns the exit code, or nothing if the sandbox failed first. */
+async function run(
+  gate: Gate,
+  footing: Footing,
+  command: Command,
+  sandbox: Sandbox,
+  job: Launch & Omit<Job, "apart">,
+): Promise<number | undefined> {
+  const { id, project } = command.call;
+  using cleanUp = new DisposableStack();
   const guarding = cleanUp.use(
-    guard(footing, layout, command, () => gate.commands.all(call.project).length === 1),
+    guard(footing, job.layout, command, () => gate.commands.all(project).length === 1),
   );
-
-  const audience = (): Audience | undefined => gate.audience.get(call.id);
-  const process = await sandbox.start({ ...job, env, layout, apart: audience()?.apart ?? false });
-  const drain = capture(process, command, guarding, audience);
+  const process = await sandbox.start({ ...job, apart: gate.audience.get(id)?.apart ?? false });
+  const drain = capture(process, command, guarding, () => gate.audience.get(id));
   if (job.timeoutMs !== undefined) {
     const why = `it ran for its limit of ${job.timeoutMs} ms. Give it a longer timeout, or run it in the background`;
     cleanUp.adopt(
@@ -52,25 +149,27 @@ export async function launch(
     );
   }
   const ending = command.follow(process);
-  if (job.background) gate.calls.emit("change", call.id);
+  if (job.background) gate.calls.emit("change", id);
   const exitCode = await ending.finally(drain);
-
   guarding.intact();
-  const { text, truncated } = command.output.since(0);
-  if (exitCode === undefined) {
-    throw new Failure(
-      "unavailable",
-      `The sandbox could not be set up, so the command did not run: ${text.trim()}\nTry again. If it persists, the owner can run: interlock doctor`,
-    );
-  }
-  const causes = explain({ scope: permit.scope, layout, cwd: job.cwd, output: text, failed: exitCode !== 0 });
-  const notes = [...layout.notes, ...command.notes, ...causes].map((note) => `Sandbox: ${note}`);
-  const { stopped } = command;
-  if (stopped)
-    notes.push(
-      `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,
-    );
-  audience()?.notes?.(notes);
-  const told = withNotes(text, stopped ? notes : [...notes, `exit code ${exitCode}`]);
-  return { code: stopped?.code ?? "ok", id: call.id, text: told, exitCode, truncated };
+  return exitCode;
+}
+
+/**
+ * It reaches what the command was let reach, and nothing that a command could put in upstream's place:
+ * a `commondir`, a folder in the private home or /tmp, or a server on the sandbox's own localhost.
+ */
+function upstreamOf(gate: Gate, footing: Footing, permit: Permit, visitor: Visitor): AskUpstream {
+  return async (argv) => {
+    const over = new AbortController();
+    const [own = "", common = ""] = [gitFolderOf(permit.scope.root), ...ownGitFolders(permit.scope)];
+    const lines = [sh`export GIT_DIR=${own} GIT_COMMON_DIR=${common} NO_PROXY= no_proxy=`, sh`${argv}`];
+    const reach = {
+      credential: gate.proxy.admit(visitor, over.signal),
+      limitMs: LIMITS.dialMs,
+      homeless: true,
+    };
+    const { ok, stdout } = await runLines(gate, footing, permit, lines, reach).finally(() => over.abort());
+    return ok ? stdout : undefined;
+  };
 }

@@ -1,9 +1,11 @@
 // Applies the deciding function to a whole tree, and keeps only the places where its answer changes.
+import { dirname } from "node:path";
 import { decide } from "../../policy/decide.ts";
 import { inRepositorySettings, nameInRepository } from "../../policy/git-paths.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { tried } from "../../wire/result.ts";
+import { isBareSetting } from "../git/state.ts";
 import { realPath, statOf } from "./resolve.ts";
 import type { Folder } from "./tree.ts";
 
@@ -60,11 +62,12 @@ export function guardOver(guards: readonly Guard[], path: string): Guard | undef
     .toSorted((a, b) => b.path.length - a.path.length)[0];
 }
 
-/** The restricted names under which a real path can also be reached. */
+/** The restricted names under which a real path can also be reached, or as which git would use it. */
 export function aliasesOf(scope: Scope, top: Folder, path: string): string[] {
-  return guardedLinks(scope, scope.root, top)
+  const linked = guardedLinks(scope, scope.root, top)
     .filter(({ target }) => isWithin(target, path))
     .map(({ link, target }) => link + path.slice(target.length));
+  return isBareSetting(nameInRepository(scope, path)) ? [...linked, `${dirname(path)}/.git/config`] : linked;
 }
 
 function guardedLinks(scope: Scope, path: string, folder: Folder): { link: string; target: string }[] {

@@ -1,5 +1,15 @@
 // Opens exactly the path that was judged. A link swapped in since then fails the open.
-import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  fstatSync,
+  lchmodSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+} from "node:fs";
 import { basename, dirname } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { Failure } from "../../wire/result.ts";
@@ -7,6 +17,7 @@ import { nameFromBytes, onDisk } from "./names.ts";
 import { statOf } from "./resolve.ts";
 
 const LINUX = process.platform === "linux";
+export const O_PATH = 0o1000_0000;
 const MACOS_NOFOLLOW_ANY = 0x2000_0000;
 const NO_LINKS = (LINUX ? constants.O_NOFOLLOW : MACOS_NOFOLLOW_ANY) | constants.O_NONBLOCK;
 
@@ -35,8 +46,14 @@ export function inFolder<T>(folder: string, use: (held: string) => T): T {
 }
 
 /** The same for one entry of a folder. The entry itself may be absent. */
-export function atEntry<T>(path: string, use: (held: string) => T): T {
-  return inFolder(dirname(path), (folder) => use(`${folder}/${basename(path)}`));
+export function atEntry<T>(path: string, use: (held: string | Buffer) => T): T {
+  return inFolder(dirname(path), (folder) => use(onDisk(`${folder}/${basename(path)}`)));
+}
+
+/** It works on a folder that its mode keeps from being opened. */
+export function chmodFolder(path: string, mode: number): void {
+  if (!LINUX) return lchmodSync(onDisk(path), mode);
+  withOpen(path, O_PATH | constants.O_DIRECTORY, (fd) => chmodSync(`/proc/self/fd/${fd}`, mode));
 }
 
 /** Opens a regular file. Looking first means that a FIFO or a device is never opened at all. */

@@ -35,7 +35,10 @@ export function versionOf(paths: string[]): string {
 
 /** Differs whenever a file or folder has changed. Nothing, if it changed so lately that it could again unnoticed. */
 export function stampOf(path: string): string | undefined {
-  const stats = tried(() => statSync(onDisk(path)));
+  return stampFrom(tried(() => statSync(onDisk(path))));
+}
+
+export function stampFrom(stats: Stats | undefined): string | undefined {
   return stats && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS
     ? `${stats.ino} ${stats.ctimeMs}`
     : undefined;

@@ -1,7 +1,9 @@
+import { EventEmitter } from "node:events";
 import { type Dirent, type FSWatcher, readdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LIMITS } from "../../base/limits.ts";
+import { Turns } from "../../base/turns.ts";
 import { errnoOf, Failure } from "../../wire/result.ts";
 import { nameFromBytes } from "./names.ts";
 import { inFolder } from "./open.ts";
@@ -19,15 +21,18 @@ export interface Folder {
   readonly folders: ReadonlyMap<string, Folder>;
   /** What it holds is unknown. */
   readonly unreadable: boolean;
+  /** How many names it holds, at any depth, with its own. */
+  readonly entries: number;
+  /** The same for as long as no event in the folder has been missed. Nothing, if it is not watched. */
+  readonly watcher: object | undefined;
+  readonly allWatched: boolean;
 }
 
 interface Node extends Folder {
   readonly folders: ReadonlyMap<string, Node>;
-  readonly entries: number;
   /** A folder is watched, or else its stamp is compared at every update. */
   readonly watcher: FSWatcher | undefined;
   readonly stamp: string | undefined;
-  readonly allWatched: boolean;
 }
 
 type Listing = Pick<Folder, "files" | "links" | "unreadable"> & { subfolders: readonly string[] };
@@ -49,18 +54,20 @@ const SLICE_MS = 10;
 const MOST_NOTED = 50_000;
 
 /** Every name under a root, ignored folders included, kept current by watching. */
-export class Tree {
-  readonly #root: string;
+export class Tree extends EventEmitter<{ touch: [folder: string, name: string] }> {
+  readonly root: string;
   readonly #watching: Watching;
   readonly #onEntry: (path: string) => void;
   #changed = new Map<string, Set<string>>();
   #noted = 0;
   #top: Node | undefined;
   #trustedAt = "";
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(root: string, watching: Watching, onEntry: (path: string) => void = () => {}) {
-    this.#root = root;
+    super();
+    this.setMaxListeners(0);
+    this.root = root;
     this.#watching = watching;
     this.#onEntry = onEntry;
   }
@@ -68,38 +75,32 @@ export class Tree {
   /** The tree with every change that was made before now. */
   async fresh(): Promise<Folder> {
     await this.#watching.barrier();
-    return this.#inTurn(() => this.#update());
+    return this.#turns.take(() => this.#update());
   }
 
   /** The tree with every change that has been reported. */
   async recent(): Promise<Folder> {
     const current = this.#changed.size === 0 && this.#trustedAt.startsWith(`${this.#watching.losses} `);
-    return this.#top && current ? this.#top : this.#inTurn(() => this.#update());
+    return this.#top && current ? this.#top : this.#turns.take(() => this.#update());
   }
 
   close(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       await unwatch(this.#top ? [this.#top] : []);
       this.#top = undefined;
     });
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#queue.then(work, work);
-    this.#queue = done.catch(() => {});
-    return done;
-  }
-
   async #update(): Promise<Node> {
-    const trust = `${this.#watching.losses} ${identityOf(this.#root)}`;
-    const trusted = trust === this.#trustedAt && !this.#changed.has(dirname(this.#root));
+    const trust = `${this.#watching.losses} ${identityOf(this.root)}`;
+    const trusted = trust === this.#trustedAt && !this.#changed.has(dirname(this.root));
     if (trusted && this.#top?.allWatched && this.#changed.size === 0) return this.#top;
 
     const pass = this.#beginPass();
     if (this.#top && !trusted) pass.dropped.push(this.#top);
     this.#trustedAt = "";
     try {
-      this.#top = await this.#visit(this.#root, trusted ? this.#top : undefined, pass);
+      this.#top = await this.#visit(this.root, trusted ? this.#top : undefined, pass);
     } catch (error) {
       for (const watcher of pass.opened) watcher.close();
       throw error;
@@ -110,17 +111,13 @@ export class Tree {
   }
 
   #beginPass(): Pass {
-    const watchable = this.#watching.covers(this.#root);
+    const watchable = this.#watching.covers(this.root);
     const changed = this.#changed;
     this.#changed = new Map();
     this.#noted = 0;
-    const affected = new Set<string>();
-    for (let path of changed.keys()) {
-      for (; !affected.has(path); path = dirname(path)) affected.add(path);
-    }
     return {
       changed,
-      affected,
+      affected: withAncestors(changed.keys()),
       dropped: [],
       opened: [],
       watchable,
@@ -141,7 +138,7 @@ export class Tree {
     const same = old !== undefined && !touched && (watcher !== undefined || (!!stamp && stamp === old.stamp));
     const { subfolders, ...listing } = same ? { ...old, subfolders: [...old.folders.keys()] } : list(path);
     const own = listing.files.length + listing.links.length + 1;
-    if ((pass.scanned += own) > LIMITS.treeEntries) throw tooMany(this.#root);
+    if ((pass.scanned += own) > LIMITS.treeEntries) throw tooMany(this.root);
 
     const folders = new Map<string, Node>();
     for (const name of subfolders) {
@@ -161,15 +158,17 @@ export class Tree {
       same || (old !== undefined && watcher !== undefined && sameNames(old, listing, folders.size));
     if (unchanged && [...folders].every(([name, child]) => child === old.folders.get(name))) return old;
     const entries = children.reduce((sum, child) => sum + child.entries, own);
-    if (entries > LIMITS.treeEntries) throw tooMany(this.#root);
+    if (entries > LIMITS.treeEntries) throw tooMany(this.root);
     const allWatched = watcher !== undefined && children.every((child) => child.allWatched);
     return { ...listing, folders, entries, watcher, stamp, allWatched };
   }
 
   #watch(path: string, pass: Pass): FSWatcher | undefined {
     if (!pass.watchable) return undefined;
-    const watcher = this.#watching.watch(path, (bytes) => {
+    const watcher = this.#watching.watch(path, (bytes, renamed) => {
       const name = nameFromBytes(bytes);
+      this.emit("touch", path, name);
+      if (!renamed) return;
       this.#note(path, name);
       // An event about the folder itself comes under its own name.
       if (name === basename(path)) this.#note(dirname(path), name);
@@ -181,9 +180,15 @@ export class Tree {
 
   /** Past some number of changes, a full scan costs less than remembering them. */
   #note(folder: string, name: string): void {
-    if (++this.#noted > MOST_NOTED) this.#changed = new Map([[dirname(this.#root), new Set()]]);
+    if (++this.#noted > MOST_NOTED) this.#changed = new Map([[dirname(this.root), new Set()]]);
     else this.#changed.set(folder, (this.#changed.get(folder) ?? new Set<string>()).add(name));
   }
+}
+
+export function withAncestors(paths: Iterable<string>): Set<string> {
+  const all = new Set<string>();
+  for (let path of paths) for (; !all.has(path); path = dirname(path)) all.add(path);
+  return all;
 }
 
 function list(path: string): Listing {
@@ -203,8 +208,8 @@ function list(path: string): Listing {
   }
 }
 
-function sameNames(old: Folder, now: Omit<Folder, "folders">, folders: number): boolean {
-  const names = ({ files, links, unreadable }: Omit<Folder, "folders">): string =>
+function sameNames(old: Folder, now: Omit<Listing, "subfolders">, folders: number): boolean {
+  const names = ({ files, links, unreadable }: Omit<Listing, "subfolders">): string =>
     [unreadable, ...files, "", ...links].join("/");
   return old.folders.size === folders && names(old) === names(now);
 }

@@ -40,8 +40,8 @@ export class Watching {
     return this.#marker !== undefined && !SHARED_FILE_SYSTEMS.has(statfsSync(root).type);
   }
 
-  /** Reports entries that come, go or are replaced. Returns nothing at the system's limit of watches. */
-  watch(folder: string, onEntry: (name: Buffer) => void): FSWatcher | undefined {
+  /** `renamed` is false for a file that was only written to. Returns nothing at the system's limit of watches. */
+  watch(folder: string, onEntry: (name: Buffer, renamed: boolean) => void): FSWatcher | undefined {
     try {
       const watcher: FSWatcher = watch(
         onDisk(folder),
@@ -49,7 +49,7 @@ export class Watching {
         (event, name) => {
           // Events that come faster than they are read would keep the host from doing anything else.
           if (this.#overflowing() && watcher !== this.#marker) watcher.close();
-          else if (event === "rename" && name) onEntry(name);
+          else if (name) onEntry(name, event === "rename");
         },
       );
       return watcher.on("error", () => this.losses++);

@@ -5,7 +5,8 @@ import { scratchMachine } from "../../../test/support/world.ts";
 import { Database } from "../../base/database.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MIGRATIONS } from "../record/tables.ts";
-import { forgetSightings, sight, vouchedFor } from "./provenance.ts";
+import { vouchedFor } from "./provenance.ts";
+import { forgetSightings, sight } from "./sightings.ts";
 
 const FILE = ".claude/hooks/é.sh";
 const SHELL = `set -e; F=${FILE}

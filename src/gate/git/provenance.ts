@@ -1,10 +1,8 @@
 // Whose content a file holds. Whatever cannot be shown to be the owner's or upstream's is not vouched for.
 import { LIMITS } from "../../base/limits.ts";
 import { type Entry, entriesAt, idOf, type Links, linksOf, listed, reach } from "./objects.ts";
-import { gitFolderOf, type Maker, makersIn, type Repository } from "./sightings.ts";
+import { enrolledFolder, type Maker, makersIn, type Repository } from "./sightings.ts";
 import { askRemotes, type InSandbox } from "./upstream.ts";
-
-export { forgetSightings, type Repository, sight } from "./sightings.ts";
 
 interface Content {
   path: string;
@@ -31,7 +29,7 @@ export async function vouchedFor(
   inSandbox: InSandbox,
 ): Promise<Set<string>> {
   const { database, root } = repository;
-  const folder = gitFolderOf(repository);
+  const folder = enrolledFolder(repository);
   const inside = files.filter(({ path }) => path.startsWith(`${root}/`));
   if (!folder || inside.length === 0) return new Set();
   const history = await historyOf(repository, inside);

@@ -42,7 +42,7 @@ export const KEPT = 10 * LIMITS.searchedCommits;
 /** Notes the commits that have appeared since the last sighting, and who made them. */
 export async function sight(repository: Repository, by: Mover): Promise<void> {
   const { database } = repository;
-  const folder = gitFolderOf(repository) ?? (await enrol(repository));
+  const folder = enrolledFolder(repository) ?? (await enrol(repository));
   const last = folder && database.get<Sighting>("SELECT * FROM sightings WHERE git_folder = ?", folder);
   if (!folder || !last) return;
   const mover = by === "push" ? by : (last.owed ?? by);
@@ -81,7 +81,7 @@ export function forgetSightings(database: Database, root: string): void {
 }
 
 /** Fixed at a checkout's first sighting, so that no command can point it at a repository with a clean slate. */
-export function gitFolderOf({ database, root }: Repository): string | undefined {
+export function enrolledFolder({ database, root }: Repository): string | undefined {
   return database.get<{ git_folder: string }>("SELECT git_folder FROM checkouts WHERE root = ?", root)
     ?.git_folder;
 }
@@ -111,7 +111,7 @@ async function enrol(repository: Repository): Promise<string | undefined> {
     database.run("INSERT OR IGNORE INTO checkouts VALUES (?, ?)", root, folder);
     database.run("INSERT OR IGNORE INTO sightings (git_folder) VALUES (?)", folder);
   });
-  return gitFolderOf(repository);
+  return enrolledFolder(repository);
 }
 
 /** No object is read, so a ref is listed even if its commit is held back until later. */

@@ -8,6 +8,7 @@ import { Failure } from "../../wire/result.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { git } from "../git/run.ts";
+import { forgetSightings } from "../git/sightings.ts";
 import { placeIn, projectIn } from "../projects.ts";
 import { openRequests, withdraw } from "../requests.ts";
 import { changePolicy } from "./change.ts";
@@ -73,12 +74,18 @@ export async function removeProject(gate: Gate, name: string): Promise<ProjectVi
   const view = viewProject(gate.policy.current(), name);
   changePolicy(gate, name, "project rm", (edit) => edit.set(["projects", name], undefined));
   await vacate(gate, name, "its project was removed");
-  for (const { path } of [view, ...worktrees]) await gate.projects.erase(path);
+  for (const { path } of [view, ...worktrees]) await erase(gate, path);
   const warnings = worktrees.map(
     ({ path, branch }) =>
       `Its worktree ${path} stays, with the branch ${branch}. To delete it: git worktree unlock, then git worktree remove.`,
   );
   return { ...view, warnings };
+}
+
+/** Forgets what the host keeps for a folder. Its changes stay until they are pruned. */
+export function erase(gate: Gate, root: string): Promise<void> {
+  forgetSightings(gate.database, root);
+  return gate.projects.erase(root);
 }
 
 /** Ends whatever is going on in a worktree, or in a project and all of its worktrees. */

@@ -45,7 +45,11 @@ export class Audit extends EventEmitter<{ entry: [AuditEntry] }> {
   append(fact: AuditFact): void {
     this.#database.quickly(() => {
       const tip = this.#tip();
-      const masked = { ...fact, summary: this.#mask(fact.summary), reason: this.#mask(fact.reason) };
+      const masked = {
+        ...fact,
+        summary: fact.summary && this.mask(fact.summary),
+        reason: fact.reason && this.mask(fact.reason),
+      };
       const entry: AuditEntry = { id: tip.id + 1, at: new Date().toISOString(), ...masked };
       const text = JSON.stringify(entry);
       const link = { id: entry.id, hash: chain(tip.hash, text) };
@@ -63,7 +67,7 @@ export class Audit extends EventEmitter<{ entry: [AuditEntry] }> {
   list({ project, agent, event, call, since = 0 }: AuditFilter, limit: number, id?: number): AuditEntry[] {
     const rows = this.#database.all<{ entry: string }>(
       `SELECT entry FROM audit WHERE id BETWEEN ?7 AND ?8 AND json_valid(entry)
-         AND (?1 IS NULL OR entry ->> 'project' = ?1) AND (?2 IS NULL OR entry ->> 'agent' = ?2)
+         AND (?1 IS NULL OR instr((entry ->> 'project') || '/', ?1 || '/') = 1) AND (?2 IS NULL OR entry ->> 'agent' = ?2)
          AND (?3 IS NULL OR ?3 IN (entry ->> 'event', entry ->> 'verdict'))
          AND (?4 IS NULL OR entry ->> 'call' = ?4) AND entry ->> 'at' >= ?5
        ORDER BY id DESC LIMIT ?6`,
@@ -98,6 +102,14 @@ export class Audit extends EventEmitter<{ entry: [AuditEntry] }> {
     return { ok: problems.length === 0, entries, head: previous.hash, problems: problems.slice(0, 100) };
   }
 
+  /** A text as it may be stored: short, and without secrets. */
+  mask(text: string): string {
+    const masked = maskSecrets(text, this.#secrets());
+    return masked.length > LIMITS.auditTextChars
+      ? `${masked.slice(0, LIMITS.auditTextChars).toWellFormed()}… (cut)`
+      : masked;
+  }
+
   flush(): void {
     if (!this.#flush) return;
     clearTimeout(this.#flush);
@@ -129,14 +141,6 @@ export class Audit extends EventEmitter<{ entry: [AuditEntry] }> {
     this.#anchored = link;
     this.#anchorFd ??= openSync(this.#anchorFile, constants.O_WRONLY | constants.O_CREAT, 0o600);
     writeSync(this.#anchorFd, `1 ${String(link.id).padStart(16, "0")} ${link.hash}\n`, 0);
-  }
-
-  #mask(text: string | undefined): string | undefined {
-    if (text === undefined) return undefined;
-    const masked = maskSecrets(text, this.#secrets());
-    return masked.length > LIMITS.auditTextChars
-      ? `${masked.slice(0, LIMITS.auditTextChars).toWellFormed()}… (cut)`
-      : masked;
   }
 }
 

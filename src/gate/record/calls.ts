@@ -5,9 +5,9 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Finding } from "../../policy/decide.ts";
 import type { AuditFact, Question, RequestView } from "../../wire/api.ts";
 import { Failure, type Result } from "../../wire/result.ts";
+import { clearJournal, writeJournal } from "../changes/journal.ts";
 import type { FileChange } from "../files/transaction.ts";
 import type { Audit } from "./audit.ts";
-import { clearJournal, writeJournal } from "./journal.ts";
 
 export interface Caller {
   project: string;
@@ -125,9 +125,13 @@ export class Calls extends EventEmitter<{ change: [id: string]; asked: [id: stri
     });
   }
 
-  finish(call: Call, result: Result): Result {
+  /** `alongside` joins the same transaction. */
+  finish(call: Call, result: Result, alongside?: () => void): Result {
     try {
-      this.#step(call.id, false, () => this.#conclude(call, result));
+      this.#step(call.id, false, () => {
+        alongside?.();
+        this.#conclude(call, result);
+      });
       return result;
     } catch {
       const told = {

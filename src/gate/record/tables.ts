@@ -25,13 +25,63 @@ export const MIGRATIONS = [
    CREATE TABLE journal (
      call TEXT NOT NULL,
      path TEXT NOT NULL,
-     before BLOB,
-     before_mode INTEGER,
-     after BLOB,
-     after_mode INTEGER,
-     in_place INTEGER NOT NULL,
-     new_folders INTEGER NOT NULL
+     before TEXT,
+     after TEXT,
+     in_place INTEGER NOT NULL
    ) STRICT;
+
+   CREATE TABLE blobs (
+     content TEXT NOT NULL,
+     size INTEGER NOT NULL,
+     bytes BLOB NOT NULL,
+     UNIQUE (content, size)
+   ) STRICT;
+
+   CREATE TABLE entries (
+     folder TEXT NOT NULL,
+     name TEXT NOT NULL,
+     mode INTEGER NOT NULL,
+     size INTEGER NOT NULL,
+     content TEXT NOT NULL,
+     stamp TEXT,
+     PRIMARY KEY (folder, name)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX unkept_entries ON entries (folder, name, content) WHERE content >= '~';
+
+   CREATE TABLE deltas (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     at INTEGER NOT NULL,
+     change TEXT,
+     path TEXT NOT NULL,
+     before TEXT,
+     after TEXT
+   ) STRICT;
+   CREATE INDEX deltas_by_change ON deltas (change);
+
+   CREATE TABLE changes (
+     id TEXT PRIMARY KEY,
+     project TEXT NOT NULL,
+     agent TEXT NOT NULL,
+     tool TEXT NOT NULL,
+     summary TEXT NOT NULL,
+     at INTEGER NOT NULL,
+     overlapped TEXT NOT NULL,
+     running TEXT
+   ) STRICT, WITHOUT ROWID;
+
+   CREATE TABLE checkpoints (
+     id TEXT PRIMARY KEY,
+     project TEXT NOT NULL,
+     root TEXT NOT NULL,
+     name TEXT,
+     at INTEGER NOT NULL,
+     seq INTEGER NOT NULL
+   ) STRICT;
+
+   CREATE TABLE sighted_up_to (
+     folder TEXT PRIMARY KEY,
+     seq INTEGER NOT NULL
+   ) STRICT, WITHOUT ROWID;
 
    CREATE TABLE checkouts (
      root TEXT PRIMARY KEY,

@@ -79,6 +79,9 @@ export class GitView {
         support,
         this.#keep(filtered.map((line) => `${line} filter=interlock\n`).join("")),
       ),
+      // A command cannot prune objects, so packing them would only copy them.
+      "gc.auto": "0",
+      "maintenance.auto": "false",
       // Other worktrees' logs are read-only, and git gc would fail for trying to shorten them.
       "gc.reflogexpire": "never",
       "gc.reflogexpireunreachable": "never",

@@ -2,12 +2,11 @@
 import { closeSync, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
-import { atEntry, openExactly } from "../files/open.ts";
+import { atEntry, O_PATH, openExactly } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Layout, Mount, Site } from "./sandbox.ts";
 
 export const SUPPORT_INSIDE = "/run/interlock";
-const O_PATH = 0o1000_0000;
 
 interface Entry extends Mount {
   /** Where it is on the host, if that differs. */

@@ -5,11 +5,19 @@ import { decode, encodingByBom, encodingOf, textOf } from "./encoding.ts";
 const EMPTY = Buffer.alloc(0);
 
 /** What the owner is shown of a change. An undefined side is a file that does not exist. */
-export function diffOf(path: string, before: Buffer | undefined, after: Buffer | undefined): string {
+export function diffOf(
+  path: string,
+  before: Buffer | undefined,
+  after: Buffer | undefined,
+  binaryToo = true,
+): string {
   if (before && after ? before.equals(after) : before === after) return "";
   const oldEncoding = encodingOf(before ?? EMPTY, true);
   const guessed = encodingOf(after ?? EMPTY, true);
-  if (oldEncoding === undefined || guessed === undefined) return binaryDiff(path, before, after);
+  if (oldEncoding === undefined || guessed === undefined) {
+    const sizes = `Binary file ${shown(path)}: ${sizeOf(before)} before, ${sizeOf(after)} after.\n`;
+    return binaryToo ? sizes + binaryHunks(before, after) : sizes;
+  }
   // A small edit can sway the guess. Reading the two sides differently would show changes that are not there.
   const newEncoding = oldEncoding.startsWith("utf-") || guessed.startsWith("utf-") ? guessed : oldEncoding;
   const hunks = hunksOf(decode(before ?? EMPTY, oldEncoding), decode(after ?? EMPTY, newEncoding));
@@ -24,12 +32,11 @@ export function diffOf(path: string, before: Buffer | undefined, after: Buffer |
 }
 
 /** A shell runs a script that has a NUL in it, so being binary must not hide what a file says. */
-function binaryDiff(path: string, before: Buffer | undefined, after: Buffer | undefined): string {
+function binaryHunks(before: Buffer | undefined, after: Buffer | undefined): string {
   const [was, is] = [before ?? EMPTY, after ?? EMPTY].map(
     (bytes) => textOf(bytes) ?? (bytes.length <= LIMITS.diffBytes ? bytes.toString() : undefined),
   );
-  const hunks = is === undefined ? "" : hunksOf(was ?? "", is);
-  return `Binary file ${shown(path)}: ${sizeOf(before)} before, ${sizeOf(after)} after.\n${hunks}`;
+  return is === undefined ? "" : hunksOf(was ?? "", is);
 }
 
 function hunksOf(before: string, after: string): string {

@@ -1,21 +1,26 @@
 // What `write`, `edit` and `patch` share: changes are drafted in memory, then made as one transaction.
-import { hash } from "node:crypto";
 import { accessSync, constants, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { decide, shown } from "../../policy/decide.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { Failure } from "../../wire/result.ts";
-import { visible } from "../../wire/visible.ts";
+import { stageEdits } from "../changes/stage.ts";
 import { accessTo, aliasesOf } from "../files/guards.ts";
 import { readWhole, tooLargeToEdit } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
-import { applyChanges, countNewFolders, type FileChange, type FileState } from "../files/transaction.ts";
+import { fileState, folderState, type State } from "../files/state.ts";
+import type { FileChange } from "../files/transaction.ts";
 import type { Folder } from "../files/tree.ts";
-import { abridge } from "../text/abridge.ts";
-import { diffOf } from "../text/diff.ts";
+import type { Gate } from "../gate.ts";
 import type { Target } from "./target.ts";
 import type { Plan, Staged } from "./tool.ts";
+
+interface FileState {
+  bytes: Buffer;
+  /** A new file with no mode gets the usual one. */
+  mode: number | undefined;
+}
 
 export interface Draft {
   get(target: Target): FileState | undefined;
@@ -30,6 +35,7 @@ interface Drafted {
 
 /** `work` drafts the changes to `targets` and returns what to tell the model. */
 export function planChanges(
+  gate: Gate,
   scope: Scope,
   top: Folder,
   targets: Target[],
@@ -40,7 +46,7 @@ export function planChanges(
     steps: targets.map((target) => target.step("write")),
     stage() {
       try {
-        return stage(scope, top, work);
+        return stage(gate, scope, top, work);
       } catch (error) {
         if (
           decide(
@@ -56,7 +62,7 @@ export function planChanges(
   };
 }
 
-function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Staged {
+function stage(gate: Gate, scope: Scope, top: Folder, work: (draft: Draft) => string): Staged {
   const files = new Map<string, Drafted>();
   let budget: number = LIMITS.draftBytes;
   const spend = (state: FileState | undefined): void => {
@@ -86,72 +92,66 @@ function stage(scope: Scope, top: Folder, work: (draft: Draft) => string): Stage
 
   const changes = [...files]
     .filter(([, { before, after }]) => before !== after)
-    .map(([path, { stats, before, after }]): FileChange => {
-      if (after) requireRoom(scope, path, stats, files);
-      const inPlace = !!after && !!stats && mustStayOneFile(scope, top, path, stats);
-      return { path, before, after, inPlace, newFolders: after ? countNewFolders(path) : 0 };
+    .flatMap(([path, { stats, before, after }]): FileChange[] => {
+      const change = { path, before: stateOf(before), after: stateOf(after), inPlace: false };
+      if (!after) return [change];
+      if (!stats) return [...foldersFor(scope, path, files), change];
+      // Replacing a file needs leave only from its folder, but a read-only file is meant to stay as it is.
+      accessSync(path, constants.W_OK);
+      const names = namesToKeep(scope, top, path, stats)?.filter((name) => name === path || !files.has(name));
+      return names?.map((name) => ({ ...change, path: name, inPlace: true })) ?? [change];
     });
-  return {
-    effect: "files",
-    changes,
-    details: () => ({ diff: abridge(changes.map((change) => describe(scope, change))) }),
-    basis: () =>
-      changes.map(({ path, before }) => [path, before?.mode, before && hash("sha256", before.bytes)]),
-    perform(_permit, { id }) {
-      applyChanges(id, changes);
-      return { code: "ok", text };
-    },
-  };
+  return stageEdits(gate, scope, top, {
+    changes: [...new Map(changes.map((each) => [each.path, each])).values()],
+    text,
+  });
 }
 
-/** Replacing a protected file would lift its guard in every sandbox that is running. */
-function mustStayOneFile(scope: Scope, top: Folder, path: string, stats: Stats): boolean {
-  if (stats.nlink > 1) return allNamesWritable(scope, top, stats);
-  return accessTo(scope, path, false, aliasesOf(scope, top, path)) !== "write";
+function stateOf(file: FileState | undefined): State | undefined {
+  return file && fileState(file.bytes, file.mode);
 }
 
-function describe(scope: Scope, { path, before, after }: FileChange): string {
-  const name = shown(scope, path);
-  const mode =
-    after?.mode !== undefined && after.mode !== before?.mode
-      ? `${visible(name)} gets mode ${after.mode.toString(8)}\n`
-      : "";
-  return mode + diffOf(name, before?.bytes, after?.bytes);
-}
-
-function requireRoom(
-  scope: Scope,
-  path: string,
-  stats: Stats | undefined,
-  files: Map<string, Drafted>,
-): void {
-  // Replacing a file needs leave only from its folder, but a read-only file is meant to stay as it is.
-  if (stats) return accessSync(path, constants.W_OK);
-  let above = dirname(path);
-  while (!statOf(above) && !files.get(above)?.after) above = dirname(above);
-  if (!statOf(above)?.isDirectory()) {
+/** The folders that a new file needs. */
+function foldersFor(scope: Scope, path: string, files: Map<string, Drafted>): FileChange[] {
+  const above = dirname(path);
+  const stats = statOf(above);
+  if (stats?.isDirectory()) return [];
+  if (stats || files.get(above)?.after) {
     throw new Failure(
       "conflict",
       `${shown(scope, above)} is a file, so nothing can go inside it.\nChoose another path.`,
     );
   }
+  return [
+    ...foldersFor(scope, above, files),
+    { path: above, before: undefined, after: folderState(), inPlace: false },
+  ];
+}
+
+/**
+ * All of the file's names, if it is to be overwritten and not replaced. Replacing a protected file would
+ * lift its guard in every sandbox that is running.
+ */
+function namesToKeep(scope: Scope, top: Folder, path: string, stats: Stats): string[] | undefined {
+  if (stats.nlink > 1) return writableNames(scope, top, stats);
+  return accessTo(scope, path, false, aliasesOf(scope, top, path)) === "write" ? undefined : [path];
 }
 
 /**
  * Hard links stay one file only if every name is the agent's to write. Otherwise this name gets a
  * file of its own, and a package store or a protected file keeps its content.
  */
-function allNamesWritable(scope: Scope, top: Folder, { dev, ino, nlink }: Stats): boolean {
-  let names = 0;
+function writableNames(scope: Scope, top: Folder, { dev, ino, nlink }: Stats): string[] | undefined {
+  const names: string[] = [];
   const queue: [string, Folder][] = [[scope.root, top]];
   for (const [folderPath, folder] of queue) {
     for (const path of folder.files.map((name) => `${folderPath}/${name}`)) {
       const stats = statOf(path);
       if (stats?.ino !== ino || stats.dev !== dev) continue;
-      if (decide(scope, [{ kind: "write", path }]).effect !== "allow") return false;
-      if (++names === nlink) return true;
+      if (decide(scope, [{ kind: "write", path }]).effect !== "allow") return undefined;
+      if (names.push(path) === nlink) return names;
     }
     for (const [name, child] of folder.folders) queue.push([`${folderPath}/${name}`, child]);
   }
-  return false;
+  return undefined;
 }

@@ -18,10 +18,10 @@ export const edit: Tool<z.infer<typeof input>> = {
     "Replace text in a file. Every other byte is kept, and so are the file's encoding and line endings.",
   input,
   annotations: WRITES,
-  async plan({ path, ...change }, { scope, workspace }) {
+  async plan({ path, ...change }, { scope, workspace }, gate) {
     const top = await workspace.tree().fresh();
     const target = locate(scope, top, path);
-    return planChanges(scope, top, [target], (draft) => {
+    return planChanges(gate, scope, top, [target], (draft) => {
       const before = draft.get(target);
       if (!before) throw missing(target.name);
       const { bytes, lines } = editBytes(target.name, before.bytes, change);

@@ -22,14 +22,14 @@ export const patch: Tool<z.infer<typeof input>> = {
   description: "Add, change, move and delete several files as one unit: all of it applies, or none.",
   input,
   annotations: WRITES,
-  async plan(args, { scope, workspace }) {
+  async plan(args, { scope, workspace }, gate) {
     const files = parsePatch(args.patch);
     const top = await workspace.tree().fresh();
     const find = (path: string | undefined): Target | undefined =>
       path === undefined ? undefined : locate(scope, top, parseInput({ ...patch, input: fileInput }, path));
     const located = files.map((file) => ({ file, from: find(file.from), to: find(file.to) }));
     const targets = located.flatMap(({ from, to }) => [from, to]).filter((target) => target !== undefined);
-    return planChanges(scope, top, targets, (draft) =>
+    return planChanges(gate, scope, top, targets, (draft) =>
       located.map((each) => applyOne(draft, each)).join("\n"),
     );
   },

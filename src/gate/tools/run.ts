@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
+import { gitWrites } from "../../policy/git-commands.ts";
 import type { Step } from "../../policy/rule.ts";
 import { analyse } from "../../policy/shell.ts";
 import { Failure } from "../../wire/result.ts";
 import { basisOf } from "../commands/basis.ts";
 import { launch } from "../commands/launch.ts";
+import { lossesOf } from "../commands/losses.ts";
 import { statOf } from "../files/resolve.ts";
 import { locate } from "./target.ts";
 import { pathInput, type Tool } from "./tool.ts";
@@ -39,10 +41,16 @@ export const run: Tool<z.infer<typeof input>> = {
       cwd: folder.real,
       background,
       timeoutMs: timeoutMs ?? (background ? undefined : LIMITS.commandMs),
+      git: gitWrites(line),
     };
+    const losses = await lossesOf(gate, footing, folder.real, line);
     return {
       summary: command,
-      steps: [...line.commands.map((words): Step => ({ kind: "run", words })), folder.step("read")],
+      steps: [
+        ...line.commands.map((words): Step => ({ kind: "run", words })),
+        folder.step("read"),
+        ...losses,
+      ],
       stage() {
         if (!statOf(folder.real)?.isDirectory())
           throw new Failure("not_found", `${folder.name} is not a folder.\nPass another cwd.`);

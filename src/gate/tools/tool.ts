@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
-import type { Permit } from "../../policy/decide.ts";
+import type { Doubt, Permit } from "../../policy/decide.ts";
 import type { Step } from "../../policy/rule.ts";
 import type { Question } from "../../wire/api.ts";
 import { Failure, type Result } from "../../wire/result.ts";
-import type { FileChange } from "../files/transaction.ts";
+import type { Edits } from "../changes/transact.ts";
 import type { Gate } from "../gate.ts";
 import type { Footing } from "../projects.ts";
-import type { Call } from "../record/calls.ts";
+import type { Call, Caller } from "../record/calls.ts";
 
 /** What a model is told about a tool. */
 export interface Listing<Input = unknown> {
@@ -24,28 +24,29 @@ export interface Listing<Input = unknown> {
 
 export interface Tool<Input = unknown> extends Listing<Input> {
   /** Looks up names only. Nothing is opened until policy has seen the steps. */
-  plan(input: Input, footing: Footing, gate: Gate): Promise<Plan>;
+  plan(input: Input, footing: Footing, gate: Gate, caller: Caller): Promise<Plan>;
 }
 
 export interface Plan {
   /** One line for the owner and the audit log. It holds no file's content. */
   summary: string;
-  steps: Step[];
+  steps: (Step | Doubt)[];
   /** Works out exactly what would happen, and changes nothing. */
   stage(): Staged;
 }
 
-export interface Staged {
-  /** `none` only reads. `command` may outlast its caller's patience. */
-  effect: "none" | "files" | "command";
-  changes?: FileChange[];
+export type Staged = Effect & {
   /** What the owner is shown. */
   details?(): Partial<Question>;
   /** Everything besides its input that an approval is bound to. */
   basis(): unknown;
-  /** File changes are made in the same turn as they were staged, so no other call comes between. */
-  perform(permit: Permit, call: Call): Result | Promise<Result>;
-}
+};
+
+type Effect =
+  /** Made in the same turn as they were staged, so no other call comes between. */
+  | ({ effect: "files" } & Edits)
+  /** `none` only reads. `command` may outlast its caller's patience. */
+  | { effect: "none" | "command"; perform(permit: Permit, call: Call): Result | Promise<Result> };
 
 export const pathInput = z
   .string()

@@ -12,10 +12,10 @@ export const write: Tool<z.infer<typeof input>> = {
     "Create a file, with any folders that it needs, or replace all of its content. To change part of a file, use edit.",
   input,
   annotations: { ...WRITES, idempotentHint: true },
-  async plan({ path, content }, { scope, workspace }) {
+  async plan({ path, content }, { scope, workspace }, gate) {
     const top = await workspace.tree().fresh();
     const target = locate(scope, top, path);
-    return planChanges(scope, top, [target], (draft) => {
+    return planChanges(gate, scope, top, [target], (draft) => {
       const before = draft.get(target);
       const bytes = rewriteBytes(target.name, before?.bytes, content);
       draft.set(target, { bytes, mode: before?.mode });

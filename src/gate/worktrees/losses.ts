@@ -1,13 +1,15 @@
 // What exists only in a worktree. When in doubt, it counts.
+import { isRebuildable } from "../changes/cover.ts";
 import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { tried } from "../../wire/result.ts";
+import { sh } from "../commands/errand.ts";
 import { accessTo } from "../files/guards.ts";
 import { readWhole } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { OWNER } from "../projects.ts";
-import { runErrand, sh } from "./errand.ts";
+import { runErrand } from "./errand.ts";
 import { listedIn } from "./files.ts";
 import type { Task } from "./record.ts";
 import {
@@ -29,8 +31,6 @@ export interface Loss {
 }
 
 const NAMED = 10;
-const REBUILDABLE =
-  /(^|\/)(node_modules|\.venv|venv|__pycache__|\.(mypy|pytest|ruff)_cache|\.tox|target|dist|build|coverage|\.(cache|next|nuxt|turbo|gradle|svelte-kit)|[^/]+\.egg-info)\/|\.(pyc|o|class|tsbuildinfo|DS_Store|eslintcache)$/;
 const UNFINISHED = {
   "rebase-merge": "rebase",
   "rebase-apply": "rebase",
@@ -109,7 +109,7 @@ async function filesOnlyIn(
   const staged = lines.some((line) => /^\S\S/.test(line));
   const listed = new Set(prefix ? [] : await listedIn(gate, task, repository));
   const untracked = (await others()).filter((name) => !listed.has(name));
-  const ignored = (await others("--ignored")).filter((name) => !REBUILDABLE.test(name));
+  const ignored = (await others("--ignored")).filter((name) => !isRebuildable(name));
   const staysOut = (name: string): boolean => name.endsWith("/") || isHidden(name);
 
   const unseen: string[] = [];

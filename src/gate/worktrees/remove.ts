@@ -4,12 +4,13 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Params, Replies } from "../../wire/api.ts";
 import { Failure, messageOf, tried } from "../../wire/result.ts";
+import { sh } from "../commands/errand.ts";
 import { atEntry } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { pathIn } from "../git/folder.ts";
-import { vacate } from "../policy/projects.ts";
-import { runErrand, sh } from "./errand.ts";
+import { erase, vacate } from "../policy/projects.ts";
+import { runErrand } from "./errand.ts";
 import { describeLoss, type Loss, lossesOf } from "./losses.ts";
 import { findTask, forgetTask, type Task, viewWorktree, withhold } from "./record.ts";
 import { branchOf, commitOf, mainOf } from "./repositories.ts";
@@ -51,7 +52,7 @@ export async function dismantle(
   const { project, path, branch, gitFolder } = task;
   const warnings: string[] = [];
   const warn = (error: unknown): void => void warnings.push(`Not all was cleared away: ${messageOf(error)}`);
-  await gate.projects.erase(path);
+  await erase(gate, path);
   await rm(path, { recursive: true, force: true }).catch(warn);
   tried(() => rmdirSync(dirname(path)));
   // If the owner has pruned it, another worktree may have its place.

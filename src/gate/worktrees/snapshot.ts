@@ -1,8 +1,9 @@
 // Turns a worktree's uncommitted work into commits, and moves no branch, index or file.
 import { relative } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
+import { sh } from "../commands/errand.ts";
 import type { Gate } from "../gate.ts";
-import { runErrand, sh } from "./errand.ts";
+import { runErrand } from "./errand.ts";
 import { listedIn } from "./files.ts";
 import type { Task } from "./record.ts";
 import { commitOf, type Repository, repositoriesOf, sourcesOf } from "./repositories.ts";

@@ -1,0 +1,109 @@
+// Deltas as people read them: a list of what happened to which path, and a diff.
+import { dirname } from "node:path";
+import type { Database } from "../../base/database.ts";
+import { shown } from "../../policy/decide.ts";
+import type { PathChange } from "../../wire/changes.ts";
+import { visible } from "../../wire/visible.ts";
+import { type Delta, isFile, isFolder, isKept, isLink, kindOf, type State } from "../files/state.ts";
+import { withAncestors } from "../files/tree.ts";
+import { inObjectStore, isIncidental, isIndex, repositoryOf } from "../git/state.ts";
+import { diffOf } from "../text/diff.ts";
+import { bytesOf } from "./blobs.ts";
+
+/** A move is one of these, at its new path. */
+export interface Told extends Delta {
+  from?: string;
+}
+
+export interface Telling {
+  database: Database;
+  root: string;
+  /** Whether a path's content may be shown. */
+  shows: (path: string) => boolean;
+  /** For an approval, where being binary must not hide what a file says. */
+  binaryToo?: boolean;
+}
+
+const MOST_NAMED = 10;
+
+/** Pairs up moves, and leaves out folders that came or went with what they hold. In the order of their paths. */
+export function told(deltas: readonly Delta[]): Told[] {
+  const parents = withAncestors(deltas.map(({ path }) => dirname(path)));
+  const plain = deltas
+    .filter(
+      ({ path, before, after }) =>
+        !(parents.has(path) && !(before && after) && isFolder(before ?? after) && isKept(before ?? after)),
+    )
+    .toSorted((a, b) => (a.path < b.path ? -1 : 1));
+  const movable = ({ path, before, after }: Delta): boolean =>
+    ((before ?? after)?.size ?? 0) > 0 && !repositoryOf(path);
+  const sources = Map.groupBy(
+    plain.filter((delta) => !delta.after && movable(delta)).toReversed(),
+    ({ before }) => `${kindOf(before)} ${before?.content}`,
+  );
+  const moved = new Set<Delta>();
+  const all = plain.map((delta): Told => {
+    const { before, after } = delta;
+    const source =
+      !before && movable(delta) ? sources.get(`${kindOf(after)} ${after?.content}`)?.pop() : undefined;
+    if (source) moved.add(source);
+    return source ? { ...delta, before: source.before, from: source.path } : delta;
+  });
+  return all.filter((delta) => !moved.has(delta));
+}
+
+/** All that happened inside one git folder is one line. */
+export function pathChanges(root: string, deltas: readonly Delta[]): PathChange[] {
+  const lines = told(deltas).map(({ path, from, before, after }): PathChange => {
+    const repository = repositoryOf(path);
+    if (repository) return { path: shown({ root }, repository), kind: "git", covered: true };
+    const kind = from ? "moved" : !before ? "added" : after ? "changed" : "deleted";
+    const covered = isKept(before ?? after);
+    return { path: shown({ root }, path), kind, covered, from: from && shown({ root }, from) };
+  });
+  return [...new Map(lines.map((line) => [line.path, line])).values()];
+}
+
+/** A few of the names, for a sentence. */
+export function named(root: string, paths: readonly string[]): string {
+  const names = paths.slice(0, MOST_NAMED).map((path) => visible(shown({ root }, path)));
+  return names.join(", ") + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "");
+}
+
+/** One text for each path. Of git's own files, only those that people read are shown. */
+export function* diffsOf(telling: Telling, deltas: readonly Delta[]): Generator<string> {
+  for (const delta of told(deltas)) {
+    const routine = inObjectStore(delta.path) || isIncidental(delta.path) || delta.path.endsWith(".sample");
+    if (telling.binaryToo || !(routine && repositoryOf(delta.path))) yield diffOfOne(telling, delta);
+  }
+}
+
+function diffOfOne(
+  { database, root, shows, binaryToo }: Telling,
+  { path, from, before, after }: Told,
+): string {
+  const name = shown({ root }, path);
+  const say = (what: string): string => `${visible(name)} ${what}\n`;
+  const usual = before?.mode ?? (isFolder(after) ? 0o755 : 0o644);
+  const mode =
+    after && !isLink(after) && (after.mode ^ usual) & 0o7777
+      ? say(`gets mode ${(after.mode & 0o7777).toString(8)}`)
+      : "";
+  if (from) return `${visible(shown({ root }, from))} moves to ${visible(name)}\n${mode}`;
+  const verb = !before ? "is added" : after ? "changes" : "is deleted";
+  if (!isKept(before) || !isKept(after)) return say(`${verb}; its content is not kept`);
+  if (isIndex(path)) return say(verb);
+
+  const other = (state: State | undefined, is: string): string => {
+    if (!state || isFile(state) || (kindOf(before) === kindOf(after) && isFolder(state))) return "";
+    return say(
+      `${is} ${isFolder(state) ? "a folder" : `a link to ${visible(bytesOf(database, state).toString())}`}`,
+    );
+  };
+  const kinds = other(before, "is no longer") + other(after, "becomes");
+  const [was, is] = [before, after].map((state) => (isFile(state) ? state : undefined));
+  if (was?.content === is?.content) return kinds + mode;
+  if (!shows(path))
+    return kinds + mode + say(`${verb}; a rule denies reading it, so its content is not shown`);
+  return kinds + mode + diffOf(name, was && bytesOf(database, was), is && bytesOf(database, is), binaryToo);
+}

@@ -1,0 +1,32 @@
+// Git's objects outlive the command that would remove them: the owner's other branches may need any of them.
+import type { Guard } from "../files/guards.ts";
+import { isFile } from "../files/state.ts";
+import type { Gate } from "../gate.ts";
+import { inOwnRepository, isObject, ownGitFolders } from "../git/state.ts";
+import type { Footing } from "../projects.ts";
+import { overall } from "./history.ts";
+import type { Work } from "./recorder.ts";
+import { reverse } from "./reverse.ts";
+import { transactAfter } from "./transact.ts";
+
+/** Packs that are too large to copy are read-only instead. */
+export function heldObjects({ recorder }: Gate, { scope }: Footing): Guard[] {
+  return ownGitFolders(scope)
+    .flatMap((folder) => recorder.entries.unkeptUnder(folder))
+    .filter((entry) => isFile(entry) && isObject(entry.path))
+    .map(({ path }) => ({ path, folder: false, access: "read" }));
+}
+
+/** Returns what to tell. During a background command it is more likely the owner's `git gc`, which stands. */
+export function putObjectsBack(gate: Gate, { scope }: Footing, work: Work): string[] {
+  if (work.background || !scope.grants.includes("commit")) return [];
+  const lost = overall(gate.recorder.history.deltasOf(work.id)).filter(
+    ({ path, before, after }) =>
+      before && before.content !== after?.content && isObject(path) && inOwnRepository(scope, path),
+  );
+  const { changes } = reverse(gate.database, scope, [], lost);
+  if (changes.length === 0) return [];
+  const text = "The git objects that it removed were put back. Only the owner can prune them.";
+  transactAfter(gate, work, "keep git's objects", { changes, text, partOf: work.id });
+  return [text];
+}

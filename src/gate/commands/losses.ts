@@ -1,0 +1,103 @@
+// What a command would plainly destroy, and undo could not bring back. The owner is asked first.
+import { basename, dirname, resolve } from "node:path";
+import { decide, type Doubt, shown } from "../../policy/decide.ts";
+import { destroyedBy, type Loss } from "../../policy/losses.ts";
+import { isWithin } from "../../policy/path-pattern.ts";
+import type { Scope } from "../../policy/scope.ts";
+import type { ShellLine } from "../../policy/shell.ts";
+import { fits } from "../../policy/wildcard.ts";
+import { tried } from "../../wire/result.ts";
+import { catchUp } from "../changes/catch-up.ts";
+import { isRebuildable } from "../changes/cover.ts";
+import type { Entries } from "../changes/entries.ts";
+import { globExpander, wildcardOf } from "../files/glob.ts";
+import { realPath, statOf } from "../files/resolve.ts";
+import { isFolder, isKept } from "../files/state.ts";
+import type { Folder } from "../files/tree.ts";
+import type { Gate } from "../gate.ts";
+import { inOwnRepository, isObject } from "../git/state.ts";
+import type { Footing } from "../projects.ts";
+
+const MOST_NAMED = 10;
+
+export async function lossesOf(gate: Gate, footing: Footing, cwd: string, line: ShellLine): Promise<Doubt[]> {
+  const { scope, workspace } = footing;
+  const expand = globExpander();
+  const targets = destroyedBy(line).flatMap((loss) =>
+    pathsOf(scope, cwd, loss, expand).map((path) => ({ ...loss, path })),
+  );
+  if (targets.length === 0) return [];
+  await catchUp(gate, footing);
+  const top = await workspace.tree().recent();
+
+  const lost = targets.flatMap(({ path, names, overwrite }) => {
+    // A rule that opens a place outside the project is leave to write there, which is not leave to clear it out.
+    const recorded = isWithin(scope.root, path) || inOwnRepository(scope, path) || isWithin(path, scope.root);
+    if (!recorded) return overwrite ? [] : [path];
+    const unkept = unkeptAt(gate.recorder.entries, scope, path);
+    return names === undefined
+      ? unkept
+      : unkept.filter((each) => holdsName(scope, top, path, each, wildcardOf(names)));
+  });
+  return [...new Set(lost)]
+    .filter((path) => !isRebuildable(shown(scope, path)) && !isObject(path) && canDestroy(scope, path))
+    .slice(0, MOST_NAMED)
+    .map((path) => ({
+      kind: "doubt",
+      subject: `Destroying ${shown(scope, path)}`,
+      cause: "undo does not cover it",
+    }));
+}
+
+/** What the word means now. `rm` takes a link itself, and a redirection writes through it. */
+function pathsOf(scope: Scope, cwd: string, loss: Loss, expand: ReturnType<typeof globExpander>): string[] {
+  const home = (word: string): string => word.replace(/^~(?=\/|$)/, () => scope.home);
+  const base = loss.folders.reduce((folder, next) => resolve(folder, home(next)), cwd);
+  const follows = loss.overwrite || loss.word.endsWith("/");
+  return expand(base, home(loss.word))
+    .flatMap(
+      (path) =>
+        tried(() => (follows ? realPath(path) : resolve(realPath(dirname(path)), basename(path)))) ?? [],
+    )
+    .filter((path) => (loss.overwrite ? statOf(path)?.isFile() : statOf(path)));
+}
+
+function unkeptAt(entries: Entries, { root }: Scope, path: string): string[] {
+  const entry = entries.get(path);
+  if (entry && !isKept(entry)) return [path];
+  if (entry || isWithin(path, root))
+    return isFolder(entry) || !entry ? entries.unkeptUnder(entry ? path : root).map((each) => each.path) : [];
+  // What has no entry lies in a folder that is skipped, unless it is a socket or the like.
+  const stats = statOf(path);
+  return stats?.isFile() || stats?.isDirectory() ? [path] : [];
+}
+
+/** Whether `find` with this name, started at `start`, would reach anything at or under `path`. */
+function holdsName({ root }: Scope, top: Folder, start: string, path: string, pattern: string): boolean {
+  const holds = (folder: Folder | undefined): boolean =>
+    folder !== undefined &&
+    (folder.files.some((name) => fits(pattern, name) && !isRebuildable(name)) ||
+      folder.folders
+        .entries()
+        .some(([name, inner]) => !isRebuildable(`${name}/`) && (fits(pattern, name) || holds(inner))));
+  if (
+    path
+      .slice(dirname(start).length + 1)
+      .split("/")
+      .some((name) => fits(pattern, name))
+  )
+    return true;
+  return holds(
+    path
+      .slice(root.length + 1)
+      .split("/")
+      .reduce<Folder | undefined>((folder, name) => folder?.folders.get(name), top),
+  );
+}
+
+function canDestroy(scope: Scope, path: string): boolean {
+  return (
+    decide(scope, [{ kind: "write", path: statOf(path)?.isDirectory() ? `${path}/…` : path }]).effect ===
+    "allow"
+  );
+}

@@ -1,0 +1,51 @@
+// The first half of the call path: plan a call, judge it, and put it to the owner if need be.
+import { hash } from "node:crypto";
+import { decide, type Verdict } from "../policy/decide.ts";
+import type { Gate } from "./gate.ts";
+import type { Footing } from "./projects.ts";
+import type { Call, Caller, Judged } from "./record/calls.ts";
+import { openRequest } from "./requests.ts";
+import { parseInput, type Plan, type Staged, type Tool } from "./tools/tool.ts";
+
+export interface Prepared {
+  footing: Footing;
+  plan: Plan;
+  verdict: Verdict & Judged;
+}
+
+export async function prepare(
+  gate: Gate,
+  caller: Caller,
+  tool: Tool,
+  input: unknown,
+  approved?: string[],
+): Promise<Prepared> {
+  const args = parseInput(tool, input);
+  const footing = gate.projects.enter(caller);
+  const plan = await tool.plan(args, footing, gate, caller);
+  const verdict = decide(footing.scope, [{ kind: "tool", name: tool.name }, ...plan.steps], approved);
+  return { footing, plan, verdict: { ...verdict, summary: plan.summary } };
+}
+
+/** Asking again for what is already asked joins that request. */
+export function ask(
+  gate: Gate,
+  made: Call,
+  input: unknown,
+  { footing, plan, verdict }: Prepared,
+  staged: Staged,
+): Call {
+  const digest = digestOf(made, input, staged);
+  const same = gate.calls.open().find((open) => open.state === "asked" && open.digest === digest);
+  if (same) {
+    gate.calls.join(same.id, made.key);
+    return same;
+  }
+  const question = { summary: plan.summary, cwd: footing.scope.root, ...staged.details?.() };
+  openRequest(gate, footing, made, verdict, { question, input, digest });
+  return made;
+}
+
+export function digestOf({ project, agent, tool }: Call, input: unknown, staged: Staged): string {
+  return hash("sha256", JSON.stringify([project, agent, tool, input, staged.basis()]));
+}
