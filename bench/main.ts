@@ -6,12 +6,15 @@ import { createMachine, type Machine, NODE } from "./machine.ts";
 import { FEWEST_FILES } from "./project.ts";
 import { HEADING, line, type Row } from "./report.ts";
 import { bigFile, flood, idle, tools } from "./size.ts";
+import { changed, snapshot, undo } from "./undo.ts";
 import { cli, cold, edit, find, read, run, search, start } from "./speed.ts";
 
 type Measurement = (machine: Machine) => Promise<Row[]>;
 
 const MEASUREMENTS: Record<string, Measurement> = {
   run,
+  change: changed,
+  undo,
   start,
   read,
   edit,
@@ -20,7 +23,7 @@ const MEASUREMENTS: Record<string, Measurement> = {
   cli,
   cold,
   tools,
-  ...(process.platform === "linux" && { idle, "big-file": bigFile, flood }),
+  ...(process.platform === "linux" && { snapshot, idle, "big-file": bigFile, flood }),
 };
 
 const { files, picked } = readArguments();

@@ -83,7 +83,7 @@ async function useProject(agent: Agent): Promise<void> {
   await agent.call("run", { command: "true" });
 }
 
-function megabytes(pid: number, field: "VmRSS" | "VmHWM"): number {
+export function megabytes(pid: number, field: "VmRSS" | "VmHWM"): number {
   const status = readFileSync(`/proc/${pid}/status`, "utf8");
   return Number(new RegExp(`^${field}:\\s*(\\d+) kB`, "m").exec(status)?.[1]) / KB;
 }

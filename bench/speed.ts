@@ -18,7 +18,7 @@ const ECHO = "echo hello";
 const echoed = (text: string): void => assert.match(text, /^hello$/m);
 
 /** What one side does after it has answered must not fall in the other's time. */
-const pause = (): Promise<void> => sleep(15);
+export const pause = (): Promise<void> => sleep(15);
 
 export async function run(machine: Machine): Promise<Row[]> {
   await using ours = await onInterlock(machine);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { installed } from "../src/base/installation.ts";
-import { createWorld, processesWith, snapshot } from "./support/world.ts";
+import { createWorld, processesWith, scan, snapshot } from "./support/world.ts";
 
 const BEFORE = { a: "one\n", gone: "two\n", linked: "a long line that gets shorter\n", moved: "three\n" };
 const PATCH = `*** Begin Patch
@@ -73,6 +73,39 @@ test(
     expect(told).toEqual(new Set(["ok after", "outcome_unknown before", "outcome_unknown after"]));
     fs.rmSync(world.plan);
     expect(await world.json("audit", "verify")).toMatchObject({ ok: true });
+  },
+);
+
+test.each(["undo", "restore"])(
+  "kill -9 at any write of an owner's %s leaves the files before or after, and the history true",
+  { timeout: 240_000 },
+  async (verb) => {
+    const world = await faultyWorld();
+    world.reset();
+    world.write({ "old/deep/file": "old\n", swap: "a file\n" });
+    fs.symlinkSync("a", world.path("link"));
+    const start = scan(world.root);
+    const checkpoint = await world.json("checkpoint");
+    const line =
+      "echo 1 > a; echo x > linked; rm -r old link swap; mkdir -p swap/in; touch swap/in/it; chmod 755 moved";
+    const { change } = JSON.parse((await world.cli("exec", "--json", "--", line)).stdout);
+    const changed = scan(world.root);
+
+    const seen = new Set();
+    for (let at = 1; !fs.existsSync(world.plan); at++) {
+      await world.startFaultyHost();
+      fs.writeFileSync(world.plan, `kill ${at}`);
+      const { code } = await world.cli(verb, verb === "undo" ? change : checkpoint.id);
+      const pending = fs.existsSync(world.plan);
+      fs.rmSync(world.plan, { force: true });
+      const [newest] = await world.json("changes");
+      const done = newest.agent === "(owner)" && newest.tool === verb && !seen.has(newest.id);
+      expect(scan(world.root), `write ${at}`).toEqual(done ? start : changed);
+      seen.add(`${code} ${done}`);
+      if (done) seen.add((await world.json("undo", newest.id)).id);
+      if (pending) break;
+    }
+    expect([...seen].filter((each) => String(each).includes(" "))).toEqual(["1 false", "1 true", "0 true"]);
   },
 );
 
@@ -153,4 +186,31 @@ test("a command that a crash cuts off dies with the host, is unknown, and never 
   expect((await running).code).toBe("outcome_unknown");
   expect(world.read("count")).toBe("ran\n");
   await expect.poll(() => processesWith(marker)).toEqual([]);
+});
+
+test("what a command did before a crash is recorded and vetted by the next host", async () => {
+  const world = await createWorld({ a: "old\n", b: "old\n" });
+  const { run, call } = await world.agent();
+  const running = run("echo new > a; rm b; echo {} > .mcp.json; sleep 60");
+  await expect.poll(() => world.exists(".mcp.json")).toBe(true);
+  await world.killHost();
+  const { code, change, text } = await running;
+  expect([code, world.exists(".mcp.json")]).toEqual(["outcome_unknown", false]);
+  expect(text).toContain("Set aside");
+  expect((await call("undo", { id: change })).code).toBe("ok");
+  expect(snapshot(world.root)).toEqual({ a: "old\n", b: "old\n" });
+});
+
+test("a protected file is made harmless even when the disk is too full to record it", async () => {
+  const world = await createWorld();
+  const { run } = await world.agent();
+  const { pid } = await world.json("status");
+  const running = run("echo {} > .mcp.json; until [ -e go ]; do sleep 0.02; done");
+  await expect.poll(() => world.exists(".mcp.json")).toBe(true);
+  execFileSync("prlimit", [`--pid=${pid}`, "--fsize=4096:unlimited"]);
+  world.write({ go: "" });
+  expect((await running).text).toMatch(/not recorded yet[^]*could not be vetted/);
+  expect(world.exists(".mcp.json")).toBe(false);
+  execFileSync("prlimit", [`--pid=${pid}`, "--fsize=unlimited"]);
+  await expect.poll(async () => (await world.json("changes"))[0]?.running).toBe(false);
 });

@@ -5,18 +5,12 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../src/base/limits.ts";
 import { approve } from "../src/gate/answers.ts";
 import { HANDLERS } from "../src/host/methods.ts";
-import { createGate } from "./support/gate.ts";
+import { createGate, lower } from "./support/gate.ts";
 import { snapshot, writeFiles } from "./support/world.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
 const block = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
-
-function lower(limits) {
-  const usual = { ...LIMITS };
-  Object.assign(LIMITS, limits);
-  onTestFinished(() => void Object.assign(LIMITS, usual));
-}
 
 describe("read", () => {
   test.each([

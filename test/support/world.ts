@@ -33,6 +33,15 @@ export function snapshot(root) {
   return Object.fromEntries(files);
 }
 
+/** The kind, mode, link target and hash of everything under a folder, as `find` sees it. */
+export function scan(root, prune = "-false") {
+  const find = `find . -mindepth 1 ${prune} -prune -o`;
+  const script = `${find} -printf '%p %y %m %l\\n'; ${find} -type f -exec sha256sum {} +`;
+  return execFileSync("sh", ["-c", script], { cwd: root, encoding: "latin1", maxBuffer: 1 << 28 })
+    .split("\n")
+    .toSorted();
+}
+
 export function isAlive(pid) {
   try {
     return !/^State:\s+Z/m.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));

@@ -118,7 +118,7 @@ export class Recorder {
       // A mount goes with its file, and what comes there next may be any command's.
       for (const each of this.works) each.mounts = each.mounts.filter((mount) => !isWithin(path, mount.path));
     }
-    if (work || isKept(before ?? after) || isKept(after ?? before)) this.history.log(work?.id, delta);
+    if (work || isKept(before) || isKept(after)) this.history.log(work?.id, delta);
   }
 
   /** What the host itself has just done for a call. */

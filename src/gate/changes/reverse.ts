@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import type { Database } from "../../base/database.ts";
 import type { Scope } from "../../policy/scope.ts";
+import { statOf } from "../files/resolve.ts";
 import {
   type Delta,
   fileState,
@@ -11,6 +12,7 @@ import {
   kindOf,
   sameContent,
   type State,
+  unkeptState,
 } from "../files/state.ts";
 import { inObjectStore, isIncidental, isObject, isRef, repositoryOf } from "../git/state.ts";
 import { merge } from "../text/merge.ts";
@@ -83,7 +85,8 @@ function undoing(database: Database, { path, before, after }: Delta, now: State 
     state && now && kindOf(now) === kindOf(state) && now.mode !== after?.mode
       ? { ...state, mode: now.mode }
       : state;
-  if (alike(database, path, now, after) || (isFolder(now) && isFolder(after)))
+  const stats = isKept(after) ? undefined : statOf(path);
+  if (alike(database, path, stats ? unkeptState(stats) : now, after) || (isFolder(now) && isFolder(after)))
     return { state: withMode(before) };
   // A ref with no file of its own may have been packed, and so be anything.
   const undoneAlready = alike(database, path, now, before) && (now !== undefined || !isRef(path));

@@ -18,7 +18,7 @@ import { type Change, overall } from "./history.ts";
 import { tellingOf } from "./stage.ts";
 import { deltasAt } from "./undo.ts";
 
-export type Emit = (event: ChangeEvent) => Promise<void> | undefined;
+export type Emit = (event: ChangeEvent) => Promise<void> | void;
 
 const PIECE_CHARS = 1 << 20;
 

@@ -4,6 +4,7 @@ import type { Scope } from "../../policy/scope.ts";
 import { aliasesOf } from "../files/guards.ts";
 import type { Folder } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
+import { isIndex } from "../git/state.ts";
 import { abridge } from "../text/abridge.ts";
 import type { Staged } from "../tools/tool.ts";
 import { diffsOf, type Telling } from "./describe.ts";
@@ -17,8 +18,14 @@ export function stageEdits(gate: Gate, scope: Scope, top: Folder, edits: Edits):
     details: () => ({
       diff: abridge([...diffsOf({ ...tellingOf(gate, scope, top), binaryToo: true }, changes)]),
     }),
+    // Even `git status` rewrites the index. Whether anything else was staged, the plan itself shows.
     basis: () =>
-      changes.map(({ path, before, after }) => [path, before?.mode, before?.content, after?.content]),
+      changes.map(({ path, before, after }) => [
+        path,
+        before?.mode,
+        isIndex(path) || before?.content,
+        after?.content,
+      ]),
   };
 }
 

@@ -4,7 +4,7 @@ import type { CheckpointView, UndoView } from "../../wire/changes.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Gate } from "../gate.ts";
 import { type Footing, OWNER } from "../projects.ts";
-import { newId } from "../record/calls.ts";
+import { type Judged, newId } from "../record/calls.ts";
 import { catchUpFully, withProgress } from "./catch-up.ts";
 import { addCheckpoint, findCheckpoint, viewCheckpoint } from "./checkpoints.ts";
 import { diffsOf } from "./describe.ts";
@@ -74,6 +74,10 @@ export function restore(
   return carryOut(gate, { project, tool: "restore", summary: name ?? checkpoint.id, preview, plan }, emit);
 }
 
+export function ownersVerdict(summary: string): Judged {
+  return { effect: "allow", rule: null, reason: "The owner asked for it.", summary };
+}
+
 /** A change itself comes after the point that it names. */
 function pointOf(
   gate: Gate,
@@ -105,8 +109,7 @@ async function carryOut(
   if (preview || changes.length === 0) return { id: null, ...view };
 
   const call = { id: newId(), project, agent: OWNER, tool };
-  const verdict = { effect: "allow", rule: null, reason: "The owner asked for it.", summary } as const;
-  const { code, text, change } = transact(gate, call, verdict, undoing);
+  const { code, text, change } = transact(gate, call, ownersVerdict(summary), undoing);
   if (code !== "ok") throw new Failure(code, text);
   return { id: change ?? null, ...view };
 }

@@ -111,8 +111,10 @@ function* visit(
     if (within.skipped && entries && !entries.has(name) && !cover.insists(file)) continue;
     // Read now, because a file tool may have changed the entry while this pass was paused.
     const entry = recorder.entries.get(file);
+    // Only where events come does it mean anything that none came.
+    const reported = unbroken ? touched?.get(name) : touched?.get(name) || undefined;
     if (entry || !within.skipped || cover.insists(file))
-      any = (yield* look(walk, file, entry, within, touched?.get(name))) || any;
+      any = (yield* look(walk, file, entry, within, reported)) || any;
     yield;
   }
   for (const [name, folder] of now.folders) {
@@ -154,21 +156,19 @@ function* look(
   const newlyKept = stats && found && !isKept(found) && sameState(found, unkeptState(stats));
   if (known && !newlyKept && !sameState(found, after)) {
     walk.linked ||= (stats?.nlink ?? 0) > 1;
-    recorder.notice({ path, before: found, after }, stats, reported === false);
+    recorder.notice({ path, before: found, after }, stats, reported === false && stats !== undefined);
   }
   if (!sameState(found, after) || (found && stamp !== found.stamp)) recorder.entries.set(path, after, stamp);
   return after !== undefined;
 }
 
-/** A file that was covered when a command began stays covered for it, whatever the ignore files have come to say. */
+/** A file that is covered stays so, whatever the ignore files come to say, unless it grows past a limit. */
 function read(walk: Walk, path: string, stats: Stats, entry: Entry | undefined): State | undefined {
   const { recorder, cover } = walk;
-  if (stats.size <= LIMITS.largeBytes) return stateFrom(path, stats);
-  const covered = entry !== undefined && isKept(entry);
-  const most =
-    covered && recorder.isWritable(path) ? LIMITS.editableBytes : cover.mostBytes(path, stats.size);
-  if (stats.size > most) return unkeptState(stats);
-  if (covered) return stateFrom(path, stats);
+  const keptBytes = entry && isKept(entry) ? entry.size : 0;
+  if (stats.size <= LIMITS.largeBytes || keptBytes > LIMITS.ignoredBytes) return stateFrom(path, stats);
+  if (stats.size > cover.mostBytes(path, stats.size)) return unkeptState(stats);
+  if (keptBytes > 0) return stateFrom(path, stats);
   walk.largeBytes ??= recorder.entries.largeBytesUnder(walk.root);
   if (walk.largeBytes + stats.size > LIMITS.largeTotalBytes) return unkeptState(stats);
   walk.largeBytes += stats.size;

@@ -31,6 +31,8 @@ export interface Launch {
   cwd: string;
   timeoutMs: number | undefined;
   background: boolean;
+  /** What its change is called, if not by the command. */
+  title?: string;
   /** What the git commands in it plainly write. */
   git?: GitWrites;
 }
@@ -48,7 +50,7 @@ export async function launch(
   const visitor = visitorFor(gate, command, job.cwd);
   const { sandbox, ...setting } = await setUp(gate, footing, permit, command, job, visitor);
 
-  const work = beginWork(gate, call, job.command, {
+  const work = beginWork(gate, call, job.title ?? job.command, {
     background: job.background,
     pushes: job.git?.remote ?? false,
     mounts: setting.layout.mounts,

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import type { Params, Replies } from "../../wire/api.ts";
 import { Failure, messageOf, type Result } from "../../wire/result.ts";
+import { ownersVerdict, undoChange } from "../changes/take-back.ts";
 import { launch } from "../commands/launch.ts";
 import { GIT, GIT_VARIABLES, sh } from "../commands/errand.ts";
 import { failed } from "../failures.ts";
@@ -28,8 +29,9 @@ export async function mergeWorktree(
   const paths = await pathsToChange(gate, task, before, commit);
   await handOver(gate, task, submodules);
   if (commit !== before) {
-    const { code, exitCode, text } = await fastForward(gate, task, commit);
+    const { code, exitCode, text, change } = await fastForward(gate, task, commit);
     if (code !== "ok" || exitCode !== 0) {
+      if (change) await undoChange(gate, { id: change, paths: [], cwd: task.main, preview: false }, () => {});
       throw new Failure(
         "conflict",
         `${task.id} was not merged: ${text.trim()}\nIf your own edits in ${task.main} are in the way, commit or stash them, and merge again.`,
@@ -115,9 +117,9 @@ async function fastForward(gate: Gate, { id, project }: Task, commit: string): P
   const call = { id: newId(), project, agent: OWNER, tool: "run" };
   const footing = gate.projects.enter(call);
   const command = `${GIT_VARIABLES} ${GIT} merge -q --ff-only --no-autostash --no-overwrite-ignore ${commit}`;
-  const job = { command, cwd: footing.scope.root, timeoutMs: LIMITS.commandMs, background: false };
-  const summary = `worktree merge ${id}`;
-  gate.calls.start(call, { effect: "allow", rule: null, reason: "The owner asked for it.", summary });
+  const title = `worktree merge ${id}`;
+  const job = { command, title, cwd: footing.scope.root, timeoutMs: LIMITS.commandMs, background: false };
+  gate.calls.start(call, ownersVerdict(title));
   const running = launch(gate, footing, { scope: footing.scope, settled: [] }, call, job);
   return gate.calls.finish(call, await running.catch((error: unknown) => failed(gate, error)));
 }

@@ -1,0 +1,130 @@
+// Protected files that a command makes, which no sandbox could guard because they were not there yet.
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { approve, deny } from "../src/gate/answers.ts";
+import { openRequests } from "../src/gate/requests.ts";
+import { createGate } from "./support/gate.ts";
+import { snapshot } from "./support/world.ts";
+
+async function open(grants = ["read", "write", "commit"]) {
+  const app = await createGate(
+    { a: "", "node_modules/x/a": "", ".gitignore": "node_modules\ntarget\n" },
+    { grants },
+  );
+  app.sh("git init -q --template=; git add -A; git commit -qm first");
+  return app;
+}
+
+test.each([
+  [".mcp.json", "echo {} > .mcp.json"],
+  [".claude", "mkdir -p .claude/hooks; echo x > .claude/hooks/run"],
+  ["deep/.envrc", "mkdir x; echo x > x/.envrc; mv x deep"],
+  ["target/x/.envrc", "mkdir -p target/x; echo x > target/x/.envrc"],
+  [".husky", "mkdir x; echo x > x/pre-commit; ln -s x .husky"],
+  [".git/hooks", "mkdir .git/hooks; echo x > .git/hooks/pre-commit"],
+  [".git/commondir", "echo ../x > .git/commondir"],
+  [".git/modules", "ln -s ../x .git/modules"],
+  ["x/.git/config", "git init -q x; git -C x config core.fsmonitor ./run"],
+  ["x/.git/hooks/pre-commit", "git init -q x; echo x > x/.git/hooks/pre-commit"],
+  ["x/.git", "mkdir x; echo 'gitdir: ../elsewhere' > x/.git"],
+  ["x/config", "git init -q --bare x; git -C x config core.fsmonitor ./run"],
+])("%s is set aside, reported and offered", async (path, command) => {
+  const app = await open();
+  const there = () => fs.lstatSync(app.path(path), { throwIfNoEntry: false }) !== undefined;
+  const { code, text } = await app.run(`${command}; echo kept > a`);
+  expect([code, there(), app.read("a")]).toEqual(["ok", false, "kept\n"]);
+  const [request] = openRequests(app.gate);
+  expect(text).toMatch(new RegExp(`Set aside.*${path}.*interlock approve ${request?.id}`));
+  await approve(app.gate, request?.id ?? "", false);
+  await expect.poll(there).toBe(true);
+});
+
+test("the offer shows the content, and the agent cannot take it for itself", async () => {
+  const app = await open();
+  const { change } = await app.run("echo 'curl evil' > .envrc");
+  const [request] = openRequests(app.gate);
+  expect(request?.question?.diff).toContain("+curl evil");
+  deny(app.gate, request?.id ?? "", undefined);
+  const [aside] = await app.changes();
+  expect((await app.ask("undo", { id: aside.id })).code).toBe("pending");
+  await app.call("undo", { id: change });
+  await app.run("echo 'curl evil' > .envrc");
+  expect(app.exists(".envrc")).toBe(false);
+  await app.undo(aside.id);
+  expect(app.read(".envrc")).toBe("curl evil\n");
+});
+
+test("what a rule denies is set aside, and not offered", async () => {
+  const app = await open();
+  app.rule("deny", "write(generated/**)");
+  const { text } = await app.run("mkdir generated; echo > generated/a");
+  expect([app.exists("generated/a"), openRequests(app.gate)]).toEqual([false, []]);
+  expect(text).toContain("accept it with interlock undo");
+});
+
+test("the target of a protected link is protected", async () => {
+  const app = await open();
+  app.sh("ln -s env.sh .envrc");
+  await app.run("echo x > env.sh");
+  expect(app.exists("env.sh")).toBe(false);
+});
+
+test.each([
+  "git init -q x && git -C x commit -q --allow-empty -m x",
+  "git clone -q . x",
+  "git init -q --bare x.git",
+  "git worktree add -q x && git -C x status",
+  "mkdir -p node_modules/y/.vscode; echo > node_modules/y/.vscode/tasks.json",
+])("%s raises no question", async (command) => {
+  const app = await open();
+  const { exitCode, text } = await app.run(command);
+  expect([exitCode, text.includes("Set aside"), openRequests(app.gate)]).toEqual([0, false, []]);
+});
+
+test("a harmless file keeps no second name through which to change it later", async () => {
+  const app = await open(["read", "write"]);
+  await app.run("git init -q x; ln x/.git/config door");
+  await app.run("echo '[core] fsmonitor = ./run' >> door");
+  expect(app.read("x/.git/config")).not.toContain("fsmonitor");
+});
+
+test("a file tool cannot make a bare repository unasked", async () => {
+  const app = await open();
+  await app.call("write", { path: "x/config", content: "[core]\nfsmonitor = ./run\n" });
+  expect((await app.ask("write", { path: "x/HEAD", content: "ref: refs/heads/main\n" })).code).toBe(
+    "pending",
+  );
+  expect(snapshot(app.path("x"))).not.toHaveProperty("HEAD");
+});
+
+test("a background command's are set aside while it runs, and it is stopped if it insists", async () => {
+  const app = await open();
+  const { id } = await app.run(
+    "for n in 1 2; do mkdir -p x/y; echo $n > x/y/.envrc; while [ -e x/y/.envrc ]; do sleep 0.05; done; done; sleep 60",
+    { background: true },
+  );
+  await expect.poll(() => app.gate.calls.get(id ?? "")?.result?.code).toBe("conflict");
+  expect([app.exists("x/y/.envrc"), openRequests(app.gate).length]).toEqual([false, 2]);
+});
+
+test("the repository's own settings are not left for a foreground command to end", async () => {
+  const app = await open();
+  const { text } = await app.run(
+    "echo ../x > .git/commondir; while [ -e .git/commondir ]; do sleep 0.05; done",
+    { timeoutMs: 20_000 },
+  );
+  expect(text).toMatch(/Set aside.*commondir[^]*exit code 0/);
+});
+
+test("two commands cannot vouch for each other", async () => {
+  const app = await open();
+  const first = app.run("echo 1 > .envrc; until [ -e done ]; do sleep 0.02; done");
+  const second = app.run("until [ -e go ]; do sleep 0.02; done; echo 2 > .envrc");
+  await expect.poll(() => app.exists(".envrc")).toBe(true);
+  await app.changes();
+  app.write({ go: "" });
+  await second;
+  app.write({ done: "" });
+  await first;
+  expect(app.exists(".envrc")).toBe(false);
+});

@@ -1,0 +1,450 @@
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { approve } from "../src/gate/answers.ts";
+import { prune } from "../src/gate/changes/prune.ts";
+import { storageOf } from "../src/gate/changes/review.ts";
+import { createGate, lower } from "./support/gate.ts";
+import { createWorld, scan, snapshot, writeFiles } from "./support/world.ts";
+
+const FILES = { a: "one\n", "src/b": "two\n", "src/deep/c": "three\n" };
+const numbered = (count) => Array.from({ length: count }, (_, n) => `line ${n + 1}\n`).join("");
+const many = (folder, count) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [`${folder}/${n}`, `${n}`]));
+const AWAIT_GO = "until [ -e /tmp/go ]; do sleep 0.02; done";
+const go = (app) => fs.writeFileSync(`${app.gate.projects.workspace(app.root).site.privateTmp}/go`, "");
+
+describe("a command's change", () => {
+  test.each([
+    ["sed -i s/one/1/ a", ["a"]],
+    ["rm -r src", ["src/b", "src/deep/c"]],
+    ["mv src/b b", ["src/b", "b"]],
+    ["chmod 755 a; chmod 700 src", ["a", "src"]],
+    ["ln -s nowhere link; rm a; ln -s src a", ["a", "link"]],
+    ["mkdir -p x/y/z && touch x/y/f", ["x/y/f", "x/y/z"]],
+    ["rm a; mkdir a; rm -r src; echo > src", ["a", "src", "src/b", "src/deep/c"]],
+    ["echo half > a; exit 3", ["a"]],
+    ["git init -q inner && cd inner && echo > f && git add f && git commit -qm f", ["inner/.git", "inner/f"]],
+    ["chmod 555 src/deep; chmod 444 a", ["a", "src/deep"]],
+    [`python3 -c 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0:1] = b"X"'`, ["a"]],
+  ])("%s is listed, undone and redone", async (command, paths) => {
+    const app = await createGate(FILES);
+    const before = scan(app.root);
+    const { change, text } = await app.run(command);
+    const after = scan(app.root);
+    expect(text).toContain(`[change ${change}]`);
+    expect(await app.changes()).toMatchObject([
+      { id: change, agent: "tester", tool: "run", summary: command, paths },
+    ]);
+    const undo = await app.call("undo", { id: change });
+    expect([undo.code, scan(app.root)]).toEqual(["ok", before]);
+    await app.undo(undo.change);
+    expect(scan(app.root)).toEqual(after);
+  });
+
+  test("is none if nothing differs in the end", async () => {
+    const app = await createGate(FILES);
+    expect((await app.run("touch a; echo > b; rm b; cat a > c; mv c a")).change).toBeUndefined();
+    expect(await app.changes()).toEqual([]);
+  });
+
+  test("holds both names of a hard link, and they stay one file", async () => {
+    const app = await createGate(FILES);
+    app.sh("ln a src/twin");
+    const { change } = await app.run("echo more >> a");
+    expect((await app.changes())[0].paths).toEqual(["a", "src/twin"]);
+    await app.undo(change);
+    expect([app.read("src/twin"), fs.statSync(app.path("a")).nlink]).toEqual(["one\n", 2]);
+  });
+
+  test("leaves out what the owner did just before", async () => {
+    const app = await createGate(FILES);
+    await app.run("true");
+    app.write({ a: "the owner's\n", new: "too\n" });
+    const { change } = await app.run("echo more >> a");
+    expect(await app.diff(change)).toBe("--- a/a\n+++ b/a\n@@ -1,1 +1,2 @@\n the owner's\n+more\n");
+    await app.undo(change);
+    expect([app.read("a"), app.read("new")]).toEqual(["the owner's\n", "too\n"]);
+  });
+
+  test("takes in what the owner saved meanwhile, which comes back by undoing the undo", async () => {
+    const app = await createGate(FILES);
+    const running = app.run(`echo > started; ${AWAIT_GO}`);
+    await expect.poll(() => app.exists("started")).toBe(true);
+    app.write({ a: "the owner's\n" });
+    go(app);
+    const undo = await app.undo((await running).change);
+    expect(app.read("a")).toBe("one\n");
+    await app.undo(undo.id);
+    expect(app.read("a")).toBe("the owner's\n");
+  });
+
+  test("is recorded when the command times out", async () => {
+    const app = await createGate(FILES);
+    const { code, change } = await app.run("rm a; sleep 60", { timeoutMs: 500 });
+    await app.undo(change);
+    expect([code, app.read("a")]).toEqual(["timed_out", "one\n"]);
+  });
+
+  test("of a background command is listed while it runs, and undone once it has stopped", async () => {
+    const app = await createGate(FILES);
+    const { id } = await app.run("rm a; sleep 60", { background: true });
+    await expect.poll(() => app.changes()).toMatchObject([{ id, running: true, paths: ["a"] }]);
+    await expect(app.undo(id)).rejects.toMatchObject({ code: "conflict" });
+    const edit = await app.call("write", { path: "src/b", content: "2\n" });
+    expect((await app.call("stop", { id })).change).toBe(id);
+    expect(await app.changes()).toMatchObject([
+      { id: edit.change, overlapped: [id], paths: ["src/b"] },
+      { id, overlapped: [edit.change], running: false, paths: ["a"] },
+    ]);
+    await app.undo(id);
+    expect([app.read("a"), app.read("src/b")]).toEqual(["one\n", "2\n"]);
+  });
+
+  test("is whole after more events than the kernel's queue holds", async () => {
+    const app = await createGate(FILES);
+    const before = scan(app.root);
+    await app.run("true");
+    const queue = Number(fs.readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8"));
+    const running = app.run(`echo > started; ${AWAIT_GO}`);
+    await expect.poll(() => app.exists("started")).toBe(true);
+    for (let n = 0; n < queue / 2; n++)
+      fs.renameSync(app.path(n % 2 ? "b" : "a"), app.path(n % 2 ? "a" : "b"));
+    app.write({ "src/deep/c": "unseen\n" });
+    go(app);
+    await app.undo((await running).change);
+    expect(app.gate.projects.workspace(app.root).watching.losses).toBeGreaterThan(0);
+    expect(scan(app.root)).toEqual(before);
+  });
+
+  test("that only a sweep can find is still the command's", async () => {
+    const app = await createGate({ ...FILES, ...many("bulk", 5000) });
+    await app.run("true");
+    const { id } = await app.run(`ln src/b twin && echo more >> twin && rm twin`);
+    await app.owner("checkpoint.make");
+    expect(await app.changes()).toMatchObject([{ id, paths: ["src/b"] }]);
+  });
+});
+
+test("two agents at once keep every write, and each undoes only its own", async () => {
+  const app = await createGate(FILES);
+  const before = scan(app.root);
+  const work = async (use, name) => {
+    for (let n = 0; n < 8; n++) {
+      await use("run", { command: `mkdir -p ${name}; echo ${n} >> ${name}/${name}-log` });
+      await use("write", { path: `${name}/${n}`, content: `${n}` });
+    }
+  };
+  await Promise.all([
+    work(app.call, "mine"),
+    work((tool, input) => app.callIn("app", tool, input, "other"), "theirs"),
+  ]);
+  const changes = await app.changes();
+  expect(changes.filter(({ overlapped }) => overlapped.length > 0).length).toBeGreaterThan(0);
+  for (const { agent, paths } of changes) {
+    const folder = agent === "tester" ? "mine" : "theirs";
+    expect(paths.filter((path) => !path.startsWith(folder))).toEqual([]);
+  }
+  const theirs = changes.find(({ agent }) => agent === "other");
+  const during = scan(app.root);
+  expect([(await app.call("undo", { id: theirs.id })).code, scan(app.root)]).toEqual(["not_found", during]);
+  await app.owner("change.undoSince", { point: 0 });
+  expect(scan(app.root)).toEqual(before);
+});
+
+describe("undo", () => {
+  test.each([
+    ["LF", (text) => text],
+    ["CRLF with a BOM", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`],
+  ])("keeps newer work in other lines (%s)", async (_, saved) => {
+    const app = await createGate({ a: saved(numbered(9)) });
+    const { change } = await app.run("sed -i 's/line 2/two/' a");
+    app.sh("sed -i 's/line 3/three/' a");
+    expect((await app.undo(change)).notes).toEqual(["Newer work was kept in: a."]);
+    expect(app.read("a")).toBe(saved(numbered(9).replace("line 3", "three")));
+  });
+
+  test.each([
+    ["the same line", "echo newer > a"],
+    ["a deleted file", "rm a"],
+    ["a file that became a folder", "rm a; mkdir a"],
+    ["a binary file", String.raw`printf '\0' >> a`],
+  ])("refuses over %s, names it, and changes nothing", async (_, newer) => {
+    const app = await createGate(FILES);
+    const { change } = await app.run("echo 1 > a; echo 2 > src/b");
+    app.sh(newer);
+    const before = scan(app.root);
+    expect(await app.call("undo", { id: change })).toMatchObject({
+      code: "conflict",
+      text: expect.stringMatching(/lost in a\.[^]*Nothing was changed/),
+    });
+    expect(scan(app.root)).toEqual(before);
+    await app.undo(change, "src/b");
+    expect(app.read("src/b")).toBe("two\n");
+  });
+
+  test("leaves a new folder that the owner has put a file in", async () => {
+    const app = await createGate();
+    const { change } = await app.call("write", { path: "new/deep/a", content: "" });
+    app.write({ "new/mine": "" });
+    await app.undo(change);
+    expect(snapshot(app.root)).toEqual({ new: null, "new/mine": "" });
+  });
+
+  test("of one end of a move takes back both", async () => {
+    const app = await createGate(FILES);
+    const { change } = await app.run("mv a moved; rm src/b");
+    await app.undo(change, "moved");
+    expect(["a", "moved", "src/b"].map(app.exists)).toEqual([true, false, false]);
+    await expect(app.undo(change, "src/deep")).rejects.toMatchObject({ code: "not_found" });
+  });
+
+  test("never writes through a link that has taken a folder's place", async () => {
+    const app = await createGate(FILES);
+    writeFiles(app.home, { "elsewhere/keep": "" });
+    const { change } = await app.run("rm src/b");
+    await app.run(`rm -r src; ln -s ${app.home}/elsewhere src`);
+    expect((await app.call("undo", { id: change })).code).toBe("conflict");
+    expect(fs.readdirSync(`${app.home}/elsewhere`)).toEqual(["keep"]);
+  });
+
+  test("by an agent is judged like any write", async () => {
+    const app = await createGate(FILES);
+    const { change } = await app.run("echo 1 > a");
+    app.rule("ask", "write(a)");
+    const { code, id } = await app.ask("undo", { id: change });
+    expect([code, app.read("a")]).toEqual(["pending", "1\n"]);
+    await approve(app.gate, id ?? "", false);
+    await expect.poll(() => app.read("a")).toBe("one\n");
+  });
+});
+
+test("a diff never shows what a denied file holds, under any name", async () => {
+  const app = await createGate({ ".env": "OLD=s3cret\n" });
+  const checkpoint = await app.owner("checkpoint.make");
+  const { change } = await app.run(
+    "mkdir x; echo A=s3cret > x/.env; echo s3cret > later; echo s3cret > target; echo hi > b",
+  );
+  app.sh("ln -s target .env.local; echo NEW=s3cret > .env");
+  app.rule("deny", "read(later)");
+  const diffs = [
+    await app.diff(change),
+    (await app.owner("checkpoint.restore", { id: checkpoint.id, preview: true })).diff,
+  ];
+  for (const diff of diffs) expect(diff).toMatch(/hi\n[^]*x\/.env is \w+; a rule denies/);
+  expect(diffs.join()).not.toContain("s3cret");
+});
+
+describe("a restore", () => {
+  test("takes back everybody's work, shows it first, and can be undone", async () => {
+    const app = await createGate(FILES);
+    const start = scan(app.root);
+    await app.owner("checkpoint.make", { name: "start" });
+    await app.run("rm -r src; echo > made");
+    app.write({ a: "the owner's\n" });
+    const end = scan(app.root);
+    const preview = await app.owner("checkpoint.restore", { id: "start", preview: true });
+    expect(preview).toMatchObject({
+      id: null,
+      paths: ["a", "made", "src/b", "src/deep/c"],
+      diff: expect.stringContaining("-the owner's"),
+    });
+    expect(scan(app.root)).toEqual(end);
+    const { id } = await app.owner("checkpoint.restore", { id: "start" });
+    expect(scan(app.root)).toEqual(start);
+    await app.undo(id);
+    expect(scan(app.root)).toEqual(end);
+  });
+
+  test("leaves a file that it could not bring back", async () => {
+    lower({ editableBytes: 300_000 });
+    const app = await createGate(FILES);
+    const { id } = await app.owner("checkpoint.make");
+    app.write({ a: "x".repeat(400_000), big: "x".repeat(400_000) });
+    expect((await app.owner("checkpoint.restore", { id })).notes).toEqual([
+      expect.stringMatching(/does not cover it: a, big/),
+    ]);
+    expect([app.read("a").length, app.exists("big")]).toEqual([400_000, true]);
+  });
+});
+
+describe("cover", () => {
+  const PROJECT = {
+    ".gitignore": "node_modules\n*.local\ndata/\n*.db\n",
+    "notes.local": "mine\n",
+    "node_modules/x/index.js": "x\n",
+    "big.db": "x".repeat(3 << 20),
+    ...many("data", 1100),
+  };
+
+  test("takes in small ignored files, and says what it left out", async () => {
+    const app = await createGate(PROJECT);
+    const { code, change, text } = await app.run("rm -r notes.local node_modules");
+    expect([code, text]).toEqual(["ok", expect.stringContaining("[Undo does not cover node_modules.]")]);
+    expect((await app.undo(change)).notes).toEqual([expect.stringContaining("node_modules")]);
+    expect([app.read("notes.local"), app.exists("node_modules")]).toEqual(["mine\n", false]);
+  });
+
+  test("is whole for file tools", async () => {
+    const app = await createGate(PROJECT);
+    await app.run("true");
+    const before = scan(app.root);
+    for (const path of ["node_modules/x/index.js", "node_modules/y/new.js", "big.db", "data/1"])
+      await app.call("write", { path, content: "new" });
+    await app.run("true");
+    for (const { id } of await app.changes()) await app.undo(id);
+    expect(scan(app.root)).toEqual(before);
+  });
+
+  test("holds for an ignored file that a command makes too large to keep", async () => {
+    const app = await createGate(PROJECT);
+    await app.undo((await app.run("head -c 3000000 /dev/zero >> notes.local")).change);
+    expect(app.read("notes.local")).toBe("mine\n");
+  });
+
+  test("is not lost by editing .gitignore in the same command", async () => {
+    const app = await createGate({ ...many("data", 1100), "big.db": "x".repeat(3 << 20) });
+    const before = scan(app.root);
+    const { change } = await app.run(
+      "printf 'data\\nbig.db\\n' > .gitignore; echo x >> big.db; rm data/1?; echo > data/5",
+    );
+    await app.undo(change);
+    expect(scan(app.root)).toEqual(before);
+  });
+
+  test.each([
+    "rm big.db",
+    "rm -rf ./*",
+    "cd data && rm 1*",
+    ": > big.db",
+    "mv notes.local big.db",
+    "find . -name '*.db' -delete",
+    "rm -r ~/kept/a",
+  ])("%s asks first", async (command) => {
+    const app = await createGate(PROJECT);
+    writeFiles(app.home, { "kept/a": "" });
+    app.rule("allow", "write(~/kept/**)");
+    const before = scan(app.home);
+    expect(await app.ask("run", { command })).toMatchObject({
+      code: "pending",
+      text: expect.stringMatching(/^Destroying .* undo does not cover it/),
+    });
+    expect(scan(app.home)).toEqual(before);
+  });
+
+  test.each([
+    "rm -rf node_modules",
+    "rm notes.local",
+    "rm absent",
+    "echo >> big.db",
+    "find . -name '*.pyc' -delete",
+    "rm -rf /tmp/x ~/code/other",
+  ])("%s does not ask", async (command) => {
+    const app = await createGate(PROJECT);
+    expect((await app.run(command)).code).toBe("ok");
+  });
+
+  test("ends at the project, and a command that writes elsewhere is told", async () => {
+    const app = await createGate();
+    writeFiles(app.home, { "kept/a": "" });
+    app.rule("allow", "write(~/kept/**)");
+    expect((await app.run("echo > ~/kept/a")).text).toContain(
+      "outside the project, where undo does not reach",
+    );
+  });
+});
+
+describe("storage", () => {
+  const DAY = 86_400_000;
+  const pruneAt = (app, later, settings = {}) =>
+    prune(app.gate.database, { ...app.gate.policy.current(), ...settings }, Date.now() + later);
+
+  test("holds equal content once", async () => {
+    const app = await createGate({ a: "x".repeat(100_000) });
+    await app.run("cp a b; cp a c; mv a d");
+    expect(storageOf(app.gate)).toMatchObject({ changes: 1, bytes: 100_000 });
+  });
+
+  test("drops the oldest changes past its size, and the rest can still be undone", async () => {
+    const app = await createGate();
+    const ids: any[] = [];
+    for (let n = 0; n < 5; n++) ids.push((await app.run("head -c 600000 /dev/urandom > a")).change);
+    await pruneAt(app, 0, { keepChangesMegabytes: 1 });
+    expect(storageOf(app.gate).changes).toBe(5);
+    await pruneAt(app, DAY, { keepChangesMegabytes: 1 });
+    expect(storageOf(app.gate)).toMatchObject({ changes: 1, bytes: 1_200_000 });
+    expect((await app.undo(ids[4])).paths).toEqual(["a"]);
+    await expect(app.undo(ids[3])).rejects.toMatchObject({ code: "not_found" });
+  });
+
+  test("drops what is too old, with the checkpoints that need it, and keeps the present files", async () => {
+    const app = await createGate(FILES);
+    await app.owner("checkpoint.make", { name: "needs it" });
+    await app.run("echo 1 > a");
+    await app.owner("checkpoint.make", { name: "does not" });
+    await pruneAt(app, 15 * DAY);
+    expect([await app.changes(), await app.owner("checkpoint.list")]).toMatchObject([
+      [],
+      [{ name: "does not" }],
+    ]);
+    const before = scan(app.root);
+    await app.run("rm -r a src");
+    await app.owner("checkpoint.restore", { id: "does not" });
+    expect(scan(app.root)).toEqual(before);
+  });
+
+  test("loses nothing that is stored while it is pruned", async () => {
+    const app = await createGate(many("bulk", 3000));
+    await app.run("for n in bulk/*; do echo new >> $n; done");
+    const pruning = pruneAt(app, 0, { keepChangesDays: 0 });
+    app.write(many("again", 3000));
+    await Promise.all([pruning, app.run("true")]);
+    const before = scan(app.root);
+    await app.undo((await app.run("rm -r again bulk")).change);
+    expect(scan(app.root)).toEqual(before);
+  });
+
+  test("forgets the files of a removed project", async () => {
+    const app = await createGate(FILES);
+    await app.run("true");
+    await app.owner("project.remove", { project: "app" });
+    await pruneAt(app, 0);
+    expect(storageOf(app.gate).bytes).toBe(0);
+  });
+});
+
+test("from the command line, across a restart", async () => {
+  const world = await createWorld(FILES);
+  const start = scan(world.root);
+  expect((await world.cli("changes")).stderr).toContain("No changes yet");
+  await world.cli("checkpoint", "start");
+  await world.cli("exec", "--", String.raw`printf '\033[2Jone\n' > a; rm src/b`);
+  await world.cli("stop");
+  world.write({ mine: "" });
+
+  const [{ id, paths }] = await world.json("changes");
+  expect(paths).toEqual(["a", "src/b"]);
+  expect((await world.cli("changes")).stdout).toMatch(
+    /exec in app {2}run printf.*\n {2}changed {2}a\n {2}deleted {2}src\/b\n$/,
+  );
+  expect((await world.cli("diff", id)).stdout).toContain("-one\n+\\u{1b}[2Jone\n");
+  expect((await world.run(["diff", id], { env: { FORCE_COLOR: "1" } })).stdout).toContain("\u001B[31m-one");
+  expect((await world.json("diff", id, "src")).diff).toBe(
+    "--- a/src/b\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-two\n",
+  );
+  expect((await world.run(["undo", id, "b"], { cwd: world.path("src") })).stdout).toMatch(
+    /added {2}src\/b\nTo reverse this: interlock undo c/,
+  );
+  expect((await world.cli("undo", "--since", "5m", "--preview")).stdout).toContain(
+    "nothing has yet:\n  changed  a\n",
+  );
+  await world.json("undo", "--since", "start");
+  expect([world.read("a"), world.exists("mine")]).toEqual(["one\n", true]);
+  await world.json("restore", "start");
+  expect(scan(world.root)).toEqual(start);
+
+  expect((await world.json("status")).undo).toMatchObject({ changes: 4, checkpoints: 1 });
+  const refusals = await Promise.all(
+    [["undo"], ["undo", "c0"], ["diff", "c0"], ["restore", "nope"]].map((args) => world.cli(...args)),
+  );
+  expect(refusals.map(({ code }) => code)).toEqual([2, 1, 1, 1]);
+});
