@@ -9,6 +9,8 @@ import type { Machine } from "./machine.ts";
 import { generateProject } from "./project.ts";
 
 interface SandboxRuntime extends AsyncDisposable {
+  /** Its own copy of the project. */
+  root: string;
   /** The output of a command, which must succeed. */
   run(command: string): Promise<string>;
 }
@@ -17,7 +19,7 @@ export async function startSandboxRuntime({ home, files, env }: Machine): Promis
   const { SandboxManager } = await import("@anthropic-ai/sandbox-runtime");
   // It puts placeholders in the project during each command, which would give Interlock's watcher work.
   const root = join(home, "peer");
-  generateProject(root, files, env);
+  if (!existsSync(root)) generateProject(root, files, env);
   // Its built-in protections follow the working folder.
   const before = process.cwd();
   process.chdir(root);
@@ -35,6 +37,7 @@ export async function startSandboxRuntime({ home, files, env }: Machine): Promis
     socatPath: existsSync(downloaded("socat")) ? downloaded("socat") : undefined,
   });
   return {
+    root,
     async run(command) {
       const wrapped = await SandboxManager.wrapWithSandbox(command);
       try {

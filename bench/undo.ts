@@ -20,11 +20,15 @@ export async function changed(machine: Machine): Promise<Row[]> {
   await using theirs = await startSandboxRuntime(machine);
   const path = join(machine.root, LANDMARK.path);
   const original = readFileSync(path, "utf8");
-  let lines = 0;
-  const grown = (): void => assert.equal(readFileSync(path, "utf8"), original + "x\n".repeat(++lines));
+  function growing(root: string): () => void {
+    let lines = 0;
+    return () =>
+      assert.equal(readFileSync(join(root, LANDMARK.path), "utf8"), original + "x\n".repeat(++lines));
+  }
+  const [grown, alsoGrown] = [growing(machine.root), growing(theirs.root)];
   const sides: Side[] = [
     () => time(() => ours.call("run", { command: APPEND }).then(changeIn), grown).finally(pause),
-    () => time(() => theirs.run(APPEND), grown).finally(pause),
+    () => time(() => theirs.run(APPEND), alsoGrown).finally(pause),
   ];
   const rows = [ratio("echo x >> file, recorded", "sandbox-runtime", 0.33, await medians(60, ...sides))];
   interlock(machine, "project", "grant", "app", "commit");
