@@ -6,6 +6,8 @@ import { LIMITS } from "./limits.ts";
 export class Database {
   /** Whether this opening made the file's first tables. */
   readonly isNew: boolean;
+  /** Counts the durable transactions. Each also puts all before it on the disk. */
+  syncs = 0;
   readonly #handle: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   #afterCommit: ((synced: boolean) => void)[] = [];
@@ -86,6 +88,7 @@ export class Database {
     } finally {
       if (this.#handle.isTransaction) this.run("ROLLBACK");
     }
+    if (synced) this.syncs++;
     for (const action of this.#afterCommit) action(synced);
     return result;
   }

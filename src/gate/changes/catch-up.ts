@@ -1,5 +1,4 @@
 // Brings the history up to date with a project's files.
-import { setTimeout as sleep } from "node:timers/promises";
 import { statOf } from "../files/resolve.ts";
 import type { Tree } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
@@ -55,16 +54,17 @@ export function sweepWhenIdle(gate: Gate, footing: Footing): void {
 }
 
 /** Waits for `work`, and meanwhile tells how far the snapshot has come. If `tell` throws, the wait ends. */
-export async function withProgress<T>(
+export function withProgress<T>(
   gate: Gate,
   footing: Footing,
   work: Promise<T>,
   tell: (text: string) => void,
 ): Promise<T> {
-  const done = work.then(() => true);
-  while (!(await Promise.race([done, sleep(PROGRESS_MS, false, { ref: false })]))) {
+  const { promise: ended, reject } = Promise.withResolvers<never>();
+  const tick = (): void => {
     const percent = snapshotsOf(gate, footing).find(({ progress }) => progress !== undefined)?.progress ?? 0;
-    tell(`Taking a snapshot of the project, for undo: ${percent}%`);
-  }
-  return work;
+    Promise.try(tell, `Taking a snapshot of the project, for undo: ${percent}%`).catch(reject);
+  };
+  const timer = setInterval(tick, PROGRESS_MS);
+  return Promise.race([work, ended]).finally(() => clearInterval(timer));
 }

@@ -18,7 +18,7 @@ const PAGE = 500;
 
 export class Entries {
   readonly #database: Database;
-  #unsynced = false;
+  #storedAt = -1;
 
   constructor(database: Database) {
     this.#database = database;
@@ -57,18 +57,16 @@ export class Entries {
   set(path: string, state: State | undefined, stamp: string | null = null): void {
     const key = keyOf(path).map(pathToRow);
     keep(this.#database, state);
-    this.#unsynced ||= state?.bytes !== undefined;
+    if (state?.bytes) this.#storedAt = this.#database.syncs;
     if (state) {
       const sql = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)";
       this.#database.run(sql, ...key, state.mode, state.size, state.content, stamp);
     } else this.#database.run("DELETE FROM entries WHERE folder = ? AND name = ?", ...key);
   }
 
-  /** Whether any bytes were stored since this was last asked. */
-  takeUnsynced(): boolean {
-    const unsynced = this.#unsynced;
-    this.#unsynced = false;
-    return unsynced;
+  /** Whether it holds bytes that a power cut could still take away. */
+  get unsynced(): boolean {
+    return this.#storedAt === this.#database.syncs;
   }
 
   forgetUnder(folder: string): void {

@@ -1,6 +1,6 @@
 // Git's objects outlive the command that would remove them: the owner's other branches may need any of them.
 import type { Guard } from "../files/guards.ts";
-import { isFile } from "../files/state.ts";
+import { type Delta, isFile } from "../files/state.ts";
 import type { Gate } from "../gate.ts";
 import { inOwnRepository, isObject, ownGitFolders } from "../git/state.ts";
 import type { Footing } from "../projects.ts";
@@ -18,12 +18,18 @@ export function heldObjects({ recorder }: Gate, { scope }: Footing): Guard[] {
 }
 
 /** Returns what to tell. During a background command it is more likely the owner's `git gc`, which stands. */
-export function putObjectsBack(gate: Gate, { scope }: Footing, work: Work): string[] {
+export function putObjectsBack(
+  gate: Gate,
+  { scope }: Footing,
+  work: Work,
+  deltas: readonly Delta[],
+): string[] {
   if (work.background || !scope.grants.includes("commit")) return [];
-  const lost = overall(gate.recorder.history.deltasOf(work.id)).filter(
+  const lost = overall(deltas).filter(
     ({ path, before, after }) =>
       before && before.content !== after?.content && isObject(path) && inOwnRepository(scope, path),
   );
+  if (lost.length === 0) return [];
   const { changes } = reverse(gate.database, scope, [], lost);
   if (changes.length === 0) return [];
   const text = "The git objects that it removed were put back. Only the owner can prune them.";

@@ -55,8 +55,7 @@ export class Recorder {
 
   /** What the command may destroy is on the disk before it starts. */
   begin(work: Work): void {
-    if (this.entries.takeUnsynced()) this.database.durably(() => this.keepAlive(work));
-    else this.keepAlive(work);
+    if (this.entries.unsynced) this.database.durably(() => this.keepAlive(work));
     this.#overlap(work);
     this.works.add(work);
   }

@@ -26,6 +26,7 @@ export async function setAside(
   work: Work,
   offences: Delta[],
 ): Promise<string[]> {
+  if (offences.length === 0) return [];
   const wishes = new Wishes(gate.database);
   for (const { path, before } of offences) wishes.wanted.set(path, before);
   const { changes } = fit(scope, wishes);
@@ -39,17 +40,17 @@ export async function setAside(
 
 /**
  * A switch, pull, merge or rebase completes or changes nothing. If git could not write one of the
- * files, or one may not stand, all of the command is taken back. Returns what to tell, if it was.
+ * files, or one may not stand, all of the command is taken back. Returns what to tell, if it came to that.
  */
 export async function takeBackSwitch(
   gate: Gate,
   { scope }: Footing,
   work: Work,
+  deltas: readonly Delta[],
   offences: Delta[],
 ): Promise<string[]> {
-  if (!scope.grants.includes("commit")) return [];
-  const { database, recorder } = gate;
-  const deltas = recorder.history.deltasOf(work.id);
+  if (work.background) return [];
+  const { database } = gate;
   const switched = switchedFiles(scope.root, overall(deltas), (state) => bytesOf(database, state));
   const stuck = [...switched]
     .filter(([path, id]) => !canWrite(work, path) && !holdsBlob(path, id))
@@ -61,7 +62,7 @@ export async function takeBackSwitch(
       ? `git could not write ${named(scope.root, stuck)}`
       : `what git put in ${namesOf(scope.root, refused)} is protected, and comes from no commit of the owner's or upstream's`;
   const { changes, conflicts } = reverse(database, scope, deltas);
-  if (work.background || conflicts.length > 0) return [];
+  if (conflicts.length > 0) return [`This is only half done, because ${cause}. Check git status.`];
   const id = transactAfter(gate, work, `all of ${work.id}`, { changes, text: "Taken back." });
   const next =
     stuck.length > 0

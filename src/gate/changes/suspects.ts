@@ -28,8 +28,8 @@ export function isSuspect(scope: Scope, top: Folder, delta: Delta): boolean {
 }
 
 /** Each goes from the last state that no open command gave the path, to the state that it has now. */
-export function suspectsOf({ recorder }: Gate, scope: Scope, top: Folder, work: Work): Delta[] {
-  const own = recorder.history.deltasOf(work.id).filter((delta) => isSuspect(scope, top, delta));
+export function suspectsOf({ recorder }: Gate, scope: Scope, top: Folder, deltas: readonly Delta[]): Delta[] {
+  const own = deltas.filter((delta) => isSuspect(scope, top, delta));
   const trails = Map.groupBy(
     recorder.history.sinceUnfinished(own.map(({ path }) => path)),
     ({ path }) => path,

@@ -7,11 +7,11 @@ import { tried } from "../../wire/result.ts";
 import { chmodFolder } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import { type Delta, isFile, isFolder, isKept, isLink, observe, type State } from "../files/state.ts";
-import type { Folder } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
 import { isHarmless } from "../git/harmless.ts";
 import { vouchedFor } from "../git/provenance.ts";
 import { ownGitFolders } from "../git/state.ts";
+import type { InSandbox } from "../git/upstream.ts";
 import type { Footing } from "../projects.ts";
 import { bytesOf } from "./blobs.ts";
 import { catchUp, snapshotsOf } from "./catch-up.ts";
@@ -20,19 +20,17 @@ import { repositoryOf } from "./commits.ts";
 import { exposedTo, isSuspect, stepOf, suspectsOf } from "./suspects.ts";
 import { transactAfter } from "./transact.ts";
 
-/** Runs git in a fresh sandbox that can reach what the command could, and gives what it printed. */
-export type AskUpstream = (argv: string[]) => Promise<string | undefined>;
-
 /** What a command did to protected paths, and may not. Each goes from its trusted state to the present one. */
 export async function offencesOf(
   gate: Gate,
   footing: Footing,
   work: Work,
-  upstream?: AskUpstream,
+  deltas: readonly Delta[],
+  upstream?: InSandbox,
 ): Promise<Delta[]> {
   const { scope, workspace } = footing;
   const top = await workspace.tree().recent();
-  const suspects = suspectsOf(gate, scope, top, work);
+  const suspects = suspectsOf(gate, scope, top, deltas);
   if (suspects.length === 0) return [];
   const { folders = [], files = [] } = Object.groupBy(suspects, ({ before, after }) =>
     [before, after].every((state) => !state || isFolder(state)) ? "folders" : "files",
@@ -61,7 +59,7 @@ async function unexcused(
   footing: Footing,
   work: Work,
   deltas: Delta[],
-  upstream: AskUpstream | undefined,
+  upstream: InSandbox | undefined,
 ): Promise<Delta[]> {
   const { scope } = footing;
   const read = (state: State | undefined): Buffer | undefined => state && bytesOf(gate.database, state);
@@ -108,7 +106,7 @@ export async function lookAgain(gate: Gate, footing: Footing, work: Work): Promi
   await catchUp(gate, footing);
   if (opened.length > 0) return lookAgain(gate, footing, work);
 
-  const top: Folder = await footing.workspace.tree().recent();
+  const top = await footing.workspace.tree().recent();
   const { entries } = gate.recorder;
   const paths = exposed
     .flatMap(({ path, folder }) => (folder ? [...entries.under(path)] : (entries.get(path) ?? [])))

@@ -1,8 +1,9 @@
 // A command's change, from just before the command starts until all that it did is recorded and vetted.
 import { failureOf } from "../failures.ts";
-import { isKept } from "../files/state.ts";
+import { type Delta, isKept } from "../files/state.ts";
 import type { Gate } from "../gate.ts";
 import { repositoryOf } from "../git/state.ts";
+import type { InSandbox } from "../git/upstream.ts";
 import type { Footing } from "../projects.ts";
 import type { Call } from "../record/calls.ts";
 import { catchUp, catchUpFully, SWEEP_SHARE, sweepMs, sweepWhenIdle } from "./catch-up.ts";
@@ -12,14 +13,15 @@ import { putObjectsBack } from "./objects.ts";
 import type { Reach, Work } from "./recorder.ts";
 import { disarm, setAside, takeBackSwitch } from "./set-aside.ts";
 import { sightCommits } from "./commits.ts";
-import { type AskUpstream, lookAgain, offencesOf } from "./vet.ts";
+import { lookAgain, offencesOf } from "./vet.ts";
 
 export interface Outcome {
   /** Its id, if it changed anything. */
   change: string | undefined;
   /** What the agent should know of it. */
   notes: string[];
-  takenBack: boolean;
+  /** Whether a switch or the like could not complete. */
+  failedSwitch: boolean;
 }
 
 /** Records what the owner has done since the last call, so that it stays apart from what comes next. */
@@ -49,7 +51,7 @@ export async function endWork(
   gate: Gate,
   footing: Footing,
   work: Work,
-  upstream?: AskUpstream,
+  upstream?: InSandbox,
 ): Promise<Outcome> {
   work.ended = true;
   try {
@@ -61,7 +63,7 @@ export async function endWork(
     return {
       change: undefined,
       notes: [`What it changed is not recorded yet. ${cause}`, ...disarmed],
-      takenBack: false,
+      failedSwitch: false,
     };
   }
 }
@@ -70,29 +72,27 @@ async function conclude(
   gate: Gate,
   footing: Footing,
   work: Work,
-  upstream: AskUpstream | undefined,
+  upstream: InSandbox | undefined,
 ): Promise<Outcome> {
+  gate.recorder.keepAlive(work);
   const long = Date.now() - work.at > SWEEP_SHARE * sweepMs(gate, footing);
   await (long ? catchUpFully : catchUp)(gate, footing);
   await lookAgain(gate, footing, work);
-  const notes = putObjectsBack(gate, footing, work);
+  const deltas = gate.recorder.history.deltasOf(work.id);
+  const notes = putObjectsBack(gate, footing, work, deltas);
   await sightCommits(gate, footing, work.pushes);
-  const offences = await offencesOf(gate, footing, work, upstream);
-  const takenBack = await takeBackSwitch(gate, footing, work, offences);
-  notes.push(
-    ...takenBack,
-    ...(await setAside(gate, footing, work, offences)),
-    ...uncovered(gate, footing, work),
-  );
+  const offences = await offencesOf(gate, footing, work, deltas, upstream);
+  const failed = await takeBackSwitch(gate, footing, work, deltas, offences);
+  notes.push(...failed, ...(await setAside(gate, footing, work, offences)), ...uncovered(footing, deltas));
   const changed = gate.recorder.conclude(work);
   if (changed && work.overlapped.length > 0)
     notes.push(`This change overlapped ${work.overlapped.join(", ")}.`);
   if (!long) sweepWhenIdle(gate, footing);
-  return { change: changed ? work.id : undefined, notes, takenBack: takenBack.length > 0 };
+  return { change: changed ? work.id : undefined, notes, failedSwitch: failed.length > 0 };
 }
 
-function uncovered({ recorder }: Gate, { scope }: Footing, { id }: Work): string[] {
-  const paths = overall(recorder.history.deltasOf(id))
+function uncovered({ scope }: Footing, deltas: readonly Delta[]): string[] {
+  const paths = overall(deltas)
     .filter(({ path, before, after }) => !isKept(before ?? after) && !repositoryOf(path))
     .map(({ path }) => path);
   return paths.length > 0 ? [`Undo does not cover ${named(scope.root, paths)}.`] : [];

@@ -1,30 +1,26 @@
 // Runs one command in the sandbox, from its permit to its result.
-import { LIMITS } from "../../base/limits.ts";
 import type { Permit } from "../../policy/decide.ts";
 import type { GitWrites } from "../../policy/git-commands.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
 import { withProgress } from "../changes/catch-up.ts";
 import { heldObjects } from "../changes/objects.ts";
 import { changeNote } from "../changes/transact.ts";
-import type { AskUpstream } from "../changes/vet.ts";
 import { keepVigil } from "../changes/vigil.ts";
-import { beginWork, endWork, prepareWork } from "../changes/work.ts";
+import { beginWork, endWork, type Outcome, prepareWork } from "../changes/work.ts";
 import { guardOver } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
-import { gitFolderOf } from "../git/folder.ts";
-import { ownGitFolders } from "../git/state.ts";
 import type { Visitor } from "../network/proxy.ts";
 import { visitorFor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
 import type { Call } from "../record/calls.ts";
-import { explain } from "../sandbox/explain.ts";
+import { type Aftermath, explain } from "../sandbox/explain.ts";
 import { withConfigOpen, withTreeOpen } from "../sandbox/git-leave.ts";
 import type { Job, Sandbox } from "../sandbox/sandbox.ts";
 import { settingOf } from "../sandbox/setting.ts";
 import { capture } from "./capture.ts";
 import type { Command } from "./command.ts";
-import { runLines, sh } from "./errand.ts";
 import { guard } from "./guarding.ts";
+import { upstreamOf } from "./upstream.ts";
 
 export interface Launch {
   command: string;
@@ -55,15 +51,33 @@ export async function launch(
     pushes: job.git?.remote ?? false,
     mounts: setting.layout.mounts,
   });
-  const endVigil = keepVigil(gate, footing, work, command);
-  const [ran] = await Promise.allSettled([run(gate, footing, command, sandbox, { ...job, ...setting })]);
+  const answered = Promise.withResolvers<void>();
+  cleanUp.defer(answered.resolve);
+  const running = run(gate, footing, command, sandbox, { ...job, ...setting, answered: answered.promise });
+  const vigil = cleanUp.use(keepVigil(gate, footing, work, command));
+  const [ran] = await Promise.allSettled([running]);
   command.end();
-  await endVigil();
-  const upstream = upstreamOf(gate, footing, permit, visitor);
-  const { change, takenBack, notes: recorded } = await endWork(gate, footing, work, upstream);
+  await vigil.end();
+  const outcome = await endWork(gate, footing, work, upstreamOf(gate, footing, permit, visitor));
   if (ran.status === "rejected") throw ran.reason;
+  return resultOf(gate, command, ran.value, outcome, {
+    scope: permit.scope,
+    layout: setting.layout,
+    cwd: job.cwd,
+  });
+}
 
-  const exitCode = ran.value;
+function resultOf(
+  gate: Gate,
+  command: Command,
+  exitCode: number | undefined,
+  { change, failedSwitch, notes: recorded }: Outcome,
+  place: Pick<Aftermath, "scope" | "layout" | "cwd">,
+): Result {
+  const {
+    call: { id },
+    stopped,
+  } = command;
   const { text, truncated } = command.output.since(0);
   if (exitCode === undefined) {
     throw new Failure(
@@ -71,28 +85,24 @@ export async function launch(
       `The sandbox could not be set up, so the command did not run: ${text.trim()}\nTry again. If it persists, the owner can run: interlock doctor`,
     );
   }
-  const { layout } = setting;
-  const causes = takenBack
-    ? []
-    : explain({ scope: permit.scope, layout, cwd: job.cwd, output: text, failed: exitCode !== 0 });
+  const causes = failedSwitch ? [] : explain({ ...place, output: text, failed: exitCode !== 0 });
   const notes = [
-    ...[...layout.notes, ...command.notes, ...causes].map((note) => `Sandbox: ${note}`),
+    ...[...place.layout.notes, ...command.notes, ...causes].map((note) => `Sandbox: ${note}`),
     ...recorded,
   ];
-  const { stopped } = command;
   if (stopped)
     notes.push(
       `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,
     );
-  gate.audience.get(call.id)?.notes?.(notes);
+  gate.audience.get(id)?.notes?.(notes);
   const told = withNotes(text, [
     ...notes,
     ...changeNote(change),
     ...(stopped ? [] : [`exit code ${exitCode}`]),
   ]);
   return {
-    code: stopped?.code ?? (takenBack ? "conflict" : "ok"),
-    id: call.id,
+    code: stopped?.code ?? (failedSwitch ? "conflict" : "ok"),
+    id,
     text: told,
     exitCode,
     change,
@@ -155,23 +165,4 @@ async function run(
   const exitCode = await ending.finally(drain);
   guarding.intact();
   return exitCode;
-}
-
-/**
- * It reaches what the command was let reach, and nothing that a command could put in upstream's place:
- * a `commondir`, a folder in the private home or /tmp, or a server on the sandbox's own localhost.
- */
-function upstreamOf(gate: Gate, footing: Footing, permit: Permit, visitor: Visitor): AskUpstream {
-  return async (argv) => {
-    const over = new AbortController();
-    const [own = "", common = ""] = [gitFolderOf(permit.scope.root), ...ownGitFolders(permit.scope)];
-    const lines = [sh`export GIT_DIR=${own} GIT_COMMON_DIR=${common} NO_PROXY= no_proxy=`, sh`${argv}`];
-    const reach = {
-      credential: gate.proxy.admit(visitor, over.signal),
-      limitMs: LIMITS.dialMs,
-      homeless: true,
-    };
-    const { ok, stdout } = await runLines(gate, footing, permit, lines, reach).finally(() => over.abort());
-    return ok ? stdout : undefined;
-  };
 }

@@ -46,7 +46,8 @@ function sandboxIn(namespace: Namespace, bwrap: string, site: Site): Sandbox {
   }
   async function start(job: Job): Promise<Process> {
     const { args, fds } = profileOf(site, job.layout, FIRST_MOUNT_FD);
-    const afterwards = (): void => void setTimeout(startAhead, 1, fds);
+    const afterwards = (): void =>
+      void Promise.resolve(job.answered).then(() => setTimeout(startAhead, 1, fds));
     try {
       const ready = takeAhead();
       const fits = ready?.holds(fds);

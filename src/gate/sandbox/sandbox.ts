@@ -40,6 +40,8 @@ export interface Job {
   layout: Layout;
   /** Keeps standard error out of standard output. Together, they keep their order. */
   apart: boolean;
+  /** Resolves once the caller has its result, so that work for the next command no longer holds it up. */
+  answered?: Promise<void>;
 }
 
 export type Output = [stdout: number, stderr: number];
