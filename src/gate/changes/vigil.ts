@@ -56,7 +56,7 @@ export function keepVigil(gate: Gate, footing: Footing, work: Work, command: Com
       stop(`its changes could not be checked (${failureOf(gate, error).message.split("\n")[0]})`),
     );
     const wait = Math.max(LOOK_MS, Math.min(Date.now() - began, LOOK_MS) * SWEEP_SHARE);
-    if (!command.over.aborted) timer = setTimeout(() => (looking = lookAndGoOn()), wait);
+    if (!command.over.aborted) timer = setTimeout(() => void (looking = lookAndGoOn()), wait);
   }
 
   function stop(why: string): void {
