@@ -173,7 +173,9 @@ test("the demo meets an allow, a refusal and a question, and leaves nothing behi
   const { code, stdout } = await world.run(["demo"], { env: { TMPDIR: `${world.base}/tmp` } });
   expect([code, stdout]).toEqual([
     0,
-    expect.stringMatching(/FAIL[^]*PASS[^]*not_authorized[^]*wants to write[^]*Created \.envrc/),
+    expect.stringMatching(
+      /FAIL[^]*PASS[^]*not_authorized[^]*wants to write[^]*Created \.envrc[^]*rm test\.sh[^]*interlock undo[^]*PASS/,
+    ),
   ]);
   expect(stdout).not.toContain("only-for-the-demo");
   expect([fs.readdirSync(`${world.base}/tmp`), fs.readdirSync(world.state)]).toEqual([[], ["policy.yaml"]]);

@@ -1,29 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
-import { spawn } from "@lydell/node-pty";
-import { expect, onTestFinished, test } from "vitest";
-import { createWorld, launcher } from "./support/world.ts";
-
-function terminal({ root, env }, ...args) {
-  const pty = spawn(process.execPath, [launcher, ...args], {
-    cwd: root,
-    env: { ...env, TERM: "xterm" },
-    cols: 200,
-  });
-  let screen = "";
-  let exitCode;
-  pty.onData((data) => (screen += stripVTControlCharacters(data)));
-  pty.onExit((exit) => (exitCode = exit.exitCode));
-  onTestFinished(() => (exitCode === undefined ? pty.kill("SIGKILL") : undefined));
-  return {
-    type: (keys) => pty.write(keys),
-    /** Waits for the text, and forgets what came before it. */
-    async sees(text) {
-      await expect.poll(() => screen).toContain(text);
-      screen = screen.slice(screen.indexOf(text) + text.length);
-    },
-    exitCode: () => exitCode,
-  };
-}
+import { expect, test } from "vitest";
+import { terminal } from "./support/terminal.ts";
+import { createWorld } from "./support/world.ts";
 
 test.each(["watch", "up"])("%s shows each request and takes one key for each answer", async (command) => {
   const world = await createWorld({ ".envrc": "old\n" });

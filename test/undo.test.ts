@@ -1,9 +1,10 @@
 import fs from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { approve } from "../src/gate/answers.ts";
 import { prune } from "../src/gate/changes/prune.ts";
 import { storageOf } from "../src/gate/changes/review.ts";
 import { createGate, lower } from "./support/gate.ts";
+import { terminal } from "./support/terminal.ts";
 import { createWorld, scan, snapshot, writeFiles } from "./support/world.ts";
 
 const FILES = { a: "one\n", "src/b": "two\n", "src/deep/c": "three\n" };
@@ -447,4 +448,44 @@ test("from the command line, across a restart", async () => {
     [["undo"], ["undo", "c0"], ["diff", "c0"], ["restore", "nope"]].map((args) => world.cli(...args)),
   );
   expect(refusals.map(({ code }) => code)).toEqual([2, 1, 1, 1]);
+});
+
+test.each([
+  ["sed s/^/paged:/", "paged:+1"],
+  ["no-such-pager -x", "+1"],
+])("on a terminal, a diff goes through PAGER=%s", async (PAGER, shown) => {
+  const world = await createWorld(FILES);
+  const { change } = await (await world.agent()).run("echo 1 > a");
+  const screen = terminal({ ...world, env: { ...world.env, PAGER } }, "diff", change);
+  await screen.sees(shown);
+  await expect.poll(screen.exitCode).toBe(0);
+});
+
+test("a first snapshot holds up a command and tells its progress, while reads and edits go on", async () => {
+  const app = await createGate({ ...FILES, ...many("bulk", 20_000) });
+  const order: string[] = [];
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const running = app.call(
+    "run",
+    { command: "cat a" },
+    { audience: { progress: (text) => order.push(text) } },
+  );
+  await expect.poll(() => storageOf(app.gate).snapshots, { interval: 1 }).toHaveLength(1);
+  await vi.advanceTimersByTimeAsync(250);
+  order.push((await app.call("read", { path: "a" })).text);
+  const edit = await app.call("write", { path: "a", content: "edited\n" });
+  expect([order[0], order.at(-1), storageOf(app.gate).snapshots.length]).toEqual([
+    expect.stringMatching(/snapshot.*\d+%/),
+    "one\n",
+    1,
+  ]);
+  expect((await running).text).toBe("edited\n[exit code 0]");
+  await app.undo(edit.change);
+  expect(app.read("a")).toBe("one\n");
+});
+
+test("a project that cannot be written is not copied", async () => {
+  const app = await createGate(FILES, { grants: ["read"] });
+  expect([(await app.run("cat a")).exitCode, storageOf(app.gate).bytes]).toEqual([0, 0]);
 });

@@ -26,6 +26,7 @@ export interface Outcome {
 
 /** Records what the owner has done since the last call, so that it stays apart from what comes next. */
 export async function prepareWork(gate: Gate, footing: Footing): Promise<void> {
+  if (!footing.scope.grants.includes("write")) return;
   await catchUp(gate, footing);
   await sightCommits(gate, footing);
 }
@@ -74,6 +75,10 @@ async function conclude(
   work: Work,
   upstream: InSandbox | undefined,
 ): Promise<Outcome> {
+  if (!work.mounts.some(({ access }) => access === "write")) {
+    gate.recorder.conclude(work);
+    return { change: undefined, notes: [], failedSwitch: false };
+  }
   gate.recorder.keepAlive(work);
   const long = Date.now() - work.at > SWEEP_SHARE * sweepMs(gate, footing);
   await (long ? catchUpFully : catchUp)(gate, footing);

@@ -28,12 +28,12 @@ export function merge(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | unde
   }
   const merged = [...parts, lines.slice(last?.end ?? 0)].flat();
   // Only the last line may lack its end: any other would run into the next.
-  const sound = merged.slice(0, -1).every((line) => line.endsWith("\n"));
+  const sound = merged.slice(0, -1).every((line) => /[\r\n]$/.test(line));
   return sound ? Buffer.from(merged.join(""), "latin1") : undefined;
 }
 
 function linesOf(bytes: Buffer): string[] {
-  return bytes.length === 0 ? [] : bytes.toString("latin1").split(/(?<=\n)/);
+  return bytes.length === 0 ? [] : bytes.toString("latin1").split(/(?<=\n|\r(?!\n))/);
 }
 
 function editsOf(from: string[], to: string[]): Edit[] | undefined {

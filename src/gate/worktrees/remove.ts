@@ -5,10 +5,13 @@ import { dirname, join } from "node:path";
 import type { Params, Replies } from "../../wire/api.ts";
 import { Failure, messageOf, tried } from "../../wire/result.ts";
 import { sh } from "../commands/errand.ts";
+import { repositoryOf } from "../changes/commits.ts";
+import { prepareWork } from "../changes/work.ts";
 import { atEntry } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { pathIn } from "../git/folder.ts";
+import { sight } from "../git/sightings.ts";
 import { erase, vacate } from "../policy/projects.ts";
 import { runErrand } from "./errand.ts";
 import { describeLoss, type Loss, lossesOf } from "./losses.ts";
@@ -36,7 +39,8 @@ export async function removeWorktree(
   await vacate(gate, task.id, "its worktree was removed");
 
   const keepBranch = losses.length > 0;
-  const saved = !keepBranch || (await saveOnBranch(gate, task).catch(() => false));
+  const saved =
+    !keepBranch || (await asAgents(gate, task, () => saveOnBranch(gate, task)).catch(() => false));
   const folder = saved && losses.every(({ fitsBranch }) => fitsBranch) ? null : setAside(task);
   const warnings = await dismantle(gate, task, { keepBranch });
   const kept = keepBranch && (await commitOf(gate, mainOf(task), `refs/heads/${task.branch}`));
@@ -72,6 +76,14 @@ function refusal({ id }: Task, losses: Loss[]): Failure {
     "conflict",
     `${id} was not removed, as it holds work that is nowhere else.\n${lines}Run interlock worktree merge ${id}, or pass --discard, which keeps a way back.`,
   );
+}
+
+/** The commits that `work` makes hold what an agent staged, so they must not pass for the owner's. */
+async function asAgents<T>(gate: Gate, { project }: Task, work: () => Promise<T>): Promise<T> {
+  const footing = gate.projects.enter({ project, agent: "" });
+  if (!footing.scope.grants.includes("commit")) return work();
+  await prepareWork(gate, footing);
+  return work().finally(() => sight(repositoryOf(gate, footing), "command"));
 }
 
 /** Commits everything on the task's branch. Where HEAD has left the branch, the commit has both as parents. */
