@@ -50,7 +50,11 @@ test("without the grant, git reads, and a refusal names the grant", async () => 
   const app = await open(["read", "write"]);
   const before = app.state();
   await app.succeeds("git status; git log; git diff other");
-  for (const command of ["git commit --allow-empty -m x", "git switch other"])
+  for (const command of [
+    "git commit --allow-empty -m x",
+    "git switch other",
+    "echo 2 > a; git stash; s=$?; echo 1 > a; exit $s",
+  ])
     expect((await app.run(command)).text).toContain("interlock project grant app commit");
   expect(app.state()).toBe(before);
 });
@@ -105,6 +109,29 @@ describe("with the grant", () => {
     expect(app.read(".mcp.json")).toBe("third\n");
   });
 
+  test("a clean merge of the owner's edits needs no question, and a conflict changes nothing", async () => {
+    const app = await open();
+    app.sh(`seq 9 > .mcp.json; git commit -qam nine
+      for edit in 1s/1/one/ 9s/9/nine/ 1s/1/uno/; do
+        git switch -qc \${edit:5:3} main; sed -i $edit .mcp.json; git commit -qam $edit
+      done; git switch -q one`);
+    await app.succeeds("git merge -q --no-edit nin");
+    expect(app.read(".mcp.json")).toMatch(/^one\n[^]*\nnine\n$/);
+    const before = app.state();
+    expect([(await app.run("git merge uno")).code, app.state(), app.exists(".git/MERGE_HEAD")]).toEqual([
+      "conflict",
+      before,
+      false,
+    ]);
+  });
+
+  test("a stash that would take an untracked protected file away changes nothing", async () => {
+    const app = await open();
+    app.write({ a: "2\n", ".claude/local.json": "{}" });
+    const before = app.state();
+    expect([(await app.run("git stash -u")).code, app.state()]).toEqual(["conflict", before]);
+  });
+
   test("a pull brings upstream's protected files unasked", async () => {
     const app = await open();
     app.sh(`cd ${app.withUpstream()}; echo upstream > .mcp.json; git commit -qam theirs`);
@@ -137,6 +164,18 @@ describe("with the grant", () => {
       expect(app.git("status", "-s")).toBe("");
     },
   );
+
+  test("a ref that an agent moves by undoing does not make its commit the owner's", async () => {
+    const app = await open();
+    const { text } = await app.succeeds(`${CRAFT}; echo $made`);
+    const path = ".git/refs/heads/x";
+    await app.call("write", { path, content: text.slice(0, 41) });
+    const { change } = await app.call("write", { path, content: app.git("rev-parse", "main") });
+    await app.run("true");
+    await app.call("undo", { id: change });
+    await app.run("git checkout x -- .mcp.json");
+    expect(app.read(".mcp.json")).toBe("main\n");
+  });
 
   test("a folder in the private /tmp cannot pass for upstream", async () => {
     const app = await open();
@@ -226,6 +265,51 @@ describe("git's own state", () => {
     expect(app.state()).toBe(before);
   });
 
+  test("refs are compared by value, whether or not the owner has packed them since", async () => {
+    const app = await open();
+    const before = app.state();
+    const { change } = await app.succeeds("git branch -qD other; echo 2 > a; git commit -qam second");
+    app.sh("git pack-refs --all");
+    expect((await app.undo(change)).files[0].detail).toBe("index, refs/heads/main, refs/heads/other");
+    expect(app.state()).toBe(before);
+
+    const deleted = await app.succeeds("git branch -qD other");
+    app.sh("git branch other main; git pack-refs --all");
+    await expect(app.undo(deleted.change)).rejects.toMatchObject({ code: "conflict" });
+  });
+
+  test("an agent must ask to undo commits that were made while its server ran", async () => {
+    const app = await open();
+    const { id } = await app.run("sleep 60", { background: true });
+    app.sh("git commit -qm mine --allow-empty");
+    await app.call("stop", { id });
+    expect([(await app.ask("undo", { id })).code, app.git("log", "-1", "--format=%s")]).toEqual([
+      "pending",
+      "mine\n",
+    ]);
+  });
+
+  test("what is done in another checkout during a command is not undone with it", async () => {
+    const app = await open();
+    const { id: project, path } = await app.owner("worktree.new", { name: "task" });
+    const there = await app.callIn(project, "run", { command: "echo 2 > a; sleep 60", background: true });
+    app.sh("echo > mine; git add mine; git commit -qm mine");
+    await expect.poll(() => fs.readFileSync(`${path}/a`, "utf8")).toBe("2\n");
+    await app.callIn(project, "stop", { id: there.id });
+    const here = await app.run("sleep 60", { background: true });
+    const second = await app.owner("worktree.new", { name: "second" });
+    await app.call("stop", { id: here.id });
+
+    const before = app.state();
+    for (const { id } of [there, here])
+      expect((await app.undo(id)).notes).toEqual([expect.stringContaining("Another checkout")]);
+    expect([
+      app.state(),
+      app.git("-C", path, "status", "-s"),
+      app.git("-C", second.path, "status", "-s"),
+    ]).toEqual([before, "", ""]);
+  });
+
   test("a commit that the owner has built on is not undone", async () => {
     const app = await open();
     const { change } = await app.succeeds("echo 2 > a; git commit -qam second");
@@ -260,6 +344,16 @@ describe("git's own state", () => {
     expect(await app.changes()).toMatchObject([{ id: change, project: id }]);
     expect((await app.callIn(id, "undo", { id: change })).code).toBe("ok");
     expect([app.state(), app.git("-C", path, "status", "-s")]).toEqual(before);
+  });
+
+  test("a worktree's untouched copy of a file does not keep it from being removed", async () => {
+    const app = await open();
+    app.sh("echo local > .git/info/exclude; echo 1 > local");
+    await app.owner("worktree.files", { add: ["local"], remove: [] });
+    const { path } = await app.owner("worktree.new", { name: "task" });
+    app.write({ local: "2\n" });
+    await app.owner("worktree.remove", { name: "task", discard: false });
+    expect(fs.existsSync(path)).toBe(false);
   });
 
   test.each([[["read", "write"]], [["read", "write", "commit"]]])(

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { approve, deny } from "../src/gate/answers.ts";
 import { openRequests } from "../src/gate/requests.ts";
-import { createGate } from "./support/gate.ts";
+import { createGate, lower } from "./support/gate.ts";
 import { snapshot } from "./support/world.ts";
 
 async function open(grants = ["read", "write", "commit"]) {
@@ -27,6 +27,8 @@ test.each([
   ["x/.git/config", "git init -q x; git -C x config core.fsmonitor ./run"],
   ["x/.git/hooks/pre-commit", "git init -q x; echo x > x/.git/hooks/pre-commit"],
   ["x/.git", "mkdir x; echo 'gitdir: ../elsewhere' > x/.git"],
+  ["target/x/config", "git init -q --bare target/x; git -C target/x config core.fsmonitor ./run"],
+  ["target/x/.husky", "mkdir -p target/x; ln -s ../y target/x/.husky"],
   ["x/config", "git init -q --bare x; git -C x config core.fsmonitor ./run"],
 ])("%s is set aside, reported and offered", async (path, command) => {
   const app = await open();
@@ -62,11 +64,34 @@ test("what a rule denies is set aside, and not offered", async () => {
   expect(text).toContain("accept it with interlock undo");
 });
 
-test("the target of a protected link is protected", async () => {
+test.each(["env.sh", "target/env.sh"])("the target of a protected link is protected: %s", async (path) => {
   const app = await open();
-  app.sh("ln -s env.sh .envrc");
-  await app.run("echo x > env.sh");
-  expect(app.exists("env.sh")).toBe(false);
+  app.sh(`mkdir target; ln -s ${path} .envrc`);
+  await app.run(`echo x > ${path}`);
+  expect(app.exists(path)).toBe(false);
+});
+
+test("a file too large to copy is moved aside, and one that was there stays read-only to git", async () => {
+  lower({ editableBytes: 300_000 });
+  const app = await open();
+  app.write({ model: "m".repeat(400_000), ".idea/index": "i".repeat(400_000) });
+  const { text } = await app.run("git switch -qc x; echo >> .idea/index; mkdir .claude; mv model .claude");
+  const [, aside = ""] = /model is protected and .* now (\S+)\./.exec(text) ?? [];
+  expect([app.exists(".claude"), app.read(aside).length, app.read(".idea/index").length]).toEqual([
+    false,
+    400_000,
+    400_000,
+  ]);
+});
+
+test("a file does not outlast its command because another one names it", async () => {
+  const app = await open();
+  const other = app.run("touch started; test -e .mcp.json; until [ -e done ]; do sleep 0.02; done");
+  await expect.poll(() => app.exists("started")).toBe(true);
+  await app.run("echo {} > .mcp.$(echo json)");
+  expect(app.exists(".mcp.json")).toBe(false);
+  app.write({ done: "" });
+  await other;
 });
 
 test.each([

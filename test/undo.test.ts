@@ -25,6 +25,10 @@ describe("a command's change", () => {
     ["rm a; mkdir a; rm -r src; echo > src", ["a", "src", "src/b", "src/deep/c"]],
     ["echo half > a; exit 3", ["a"]],
     ["git init -q inner && cd inner && echo > f && git add f && git commit -qm f", ["inner/.git", "inner/f"]],
+    [
+      "git init -q --bare --template= x.git; rm x.git/config",
+      ["x.git/HEAD", "x.git/objects/info", "x.git/objects/pack", "x.git/refs/heads", "x.git/refs/tags"],
+    ],
     ["chmod 555 src/deep; chmod 444 a", ["a", "src/deep"]],
     [`python3 -c 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 0)[0:1] = b"X"'`, ["a"]],
   ])("%s is listed, undone and redone", async (command, paths) => {
@@ -47,6 +51,16 @@ describe("a command's change", () => {
     expect((await app.run("touch a; echo > b; rm b; cat a > c; mv c a")).change).toBeUndefined();
     expect(await app.changes()).toEqual([]);
   });
+
+  test.each(["000 src", "644 src", "300 src", "644 ."])(
+    "holds what it did in a folder before chmod %s",
+    async (closing) => {
+      const app = await createGate(FILES);
+      const before = scan(app.root);
+      await app.undo((await app.run(`echo 2 > src/b; chmod ${closing}`)).change);
+      expect(scan(app.root)).toEqual(before);
+    },
+  );
 
   test("holds both names of a hard link, and they stay one file", async () => {
     const app = await createGate(FILES);
@@ -183,6 +197,17 @@ describe("undo", () => {
     expect(app.read("src/b")).toBe("two\n");
   });
 
+  test("since a point leaves out a command that is still running", async () => {
+    const app = await createGate(FILES);
+    const { id } = await app.run("sleep 60", { background: true });
+    app.write({ a: "the owner's\n" });
+    await app.call("write", { path: "new", content: "" });
+    expect((await app.owner("change.undoSince", { point: 0 })).notes).toEqual([
+      expect.stringContaining(`${id} did is left out`),
+    ]);
+    expect([app.read("a"), app.exists("new")]).toEqual(["the owner's\n", false]);
+  });
+
   test("leaves a new folder that the owner has put a file in", async () => {
     const app = await createGate();
     const { change } = await app.call("write", { path: "new/deep/a", content: "" });
@@ -302,6 +327,41 @@ describe("cover", () => {
     expect(app.read("notes.local")).toBe("mine\n");
   });
 
+  test("moves an uncovered file back, and never deletes the only copy of what was moved out of cover's reach", async () => {
+    lower({ editableBytes: 4 << 20 });
+    const app = await createGate({ ...PROJECT, film: "x".repeat(5 << 20), small: "small" });
+    app.sh("sleep 0.05");
+    const before = scan(app.root);
+    await app.undo((await app.run("mv big.db big.bak")).change);
+    expect(scan(app.root)).toEqual(before);
+
+    const { notes } = await app.undo(
+      (await app.run("mv data/1 one; mv data other; mv film small; echo > new")).change,
+    );
+    expect([app.read("one"), app.read("other/2"), app.read("small").length, app.exists("new")]).toEqual([
+      "1",
+      "2",
+      5 << 20,
+      false,
+    ]);
+    expect(notes.join()).toMatch(/does not cover it: .*small.*moved from there: /);
+  });
+
+  test("holds a large folder of source that has a cache's name", async () => {
+    const app = await createGate(many("target", 1100));
+    await app.undo((await app.run("rm -r target")).change);
+    expect(app.read("target/1099")).toBe("1099");
+  });
+
+  test("does not hold a file against a running command because a rule has come to name it", async () => {
+    const app = await createGate(PROJECT);
+    app.sh("sleep 0.05");
+    const { id } = await app.run("sleep 60", { background: true });
+    app.rule("deny", "write(data/77)");
+    await app.run("true");
+    expect([(await app.call("stop", { id })).change, app.exists("data/77")]).toEqual([undefined, true]);
+  });
+
   test("is not lost by editing .gitignore in the same command", async () => {
     const app = await createGate({ ...many("data", 1100), "big.db": "x".repeat(3 << 20) });
     const before = scan(app.root);
@@ -393,6 +453,20 @@ describe("storage", () => {
     expect(scan(app.root)).toEqual(before);
   });
 
+  test("keeps a running command's change whole, and says what an undo can no longer reach", async () => {
+    const app = await createGate(FILES);
+    await app.run("rm src/b");
+    const { id } = await app.run("rm a; sleep 60", { background: true });
+    await expect.poll(() => app.changes()).toHaveLength(2);
+    await pruneAt(app, 15 * DAY);
+    await app.call("stop", { id });
+    expect(await app.owner("change.undoSince", { point: 0 })).toMatchObject({
+      paths: ["a"],
+      notes: [expect.stringContaining("no longer kept")],
+    });
+    expect(app.read("a")).toBe("one\n");
+  });
+
   test("loses nothing that is stored while it is pruned", async () => {
     const app = await createGate(many("bulk", 3000));
     await app.run("for n in bulk/*; do echo new >> $n; done");
@@ -406,10 +480,10 @@ describe("storage", () => {
 
   test("forgets the files of a removed project", async () => {
     const app = await createGate(FILES);
-    await app.run("true");
+    await app.owner("checkpoint.make");
     await app.owner("project.remove", { project: "app" });
     await pruneAt(app, 0);
-    expect(storageOf(app.gate).bytes).toBe(0);
+    expect(storageOf(app.gate)).toMatchObject({ bytes: 0, checkpoints: 0 });
   });
 });
 

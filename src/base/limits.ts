@@ -52,6 +52,8 @@ export const LIMITS = {
   largeTotalBytes: 2048 * MB,
   /** A change this young is kept, however much room it takes. */
   changeGraceMs: 60 * MINUTE,
+  /** All the merging of one undo. The host does nothing else meanwhile. */
+  mergeMs: 3 * SECOND,
   /** The paths that are listed of one change. */
   changePaths: 100_000,
   /** The owner's commits that are searched for the content of a protected file. */

@@ -34,10 +34,11 @@ export function pathLines({ files, count }: Paths, most = Infinity): string[] {
   return [...table(rows), ...more].map((line) => `  ${line}`);
 }
 
-function nameOf({ path, from, covered }: PathChange): string {
+function nameOf({ path, from, covered, detail }: PathChange): string {
   return (
     (from === undefined ? "" : `${visible(from)} → `) +
     visible(path) +
+    (detail ? paint("dim", ` (${visible(detail)})`) : "") +
     (covered ? "" : paint("dim", " (not covered)"))
   );
 }

@@ -6,7 +6,7 @@ import { isWithin } from "../policy/path-pattern.ts";
 import type { Policy, Project, Worktree } from "../policy/schema.ts";
 import { type Facts, rulesFor, type Scope, scopeOf } from "../policy/scope.ts";
 import type { Grant } from "../wire/api.ts";
-import { projectOf } from "../wire/names.ts";
+import { OWNER, projectOf } from "../wire/names.ts";
 import { Failure } from "../wire/result.ts";
 import { realPath, statOf } from "./files/resolve.ts";
 import type { Watching } from "./files/watching.ts";
@@ -16,8 +16,6 @@ import type { Caller } from "./record/calls.ts";
 import { Workspace } from "./workspace.ts";
 import { asInWorktree, scopeInWorktree, worktreeRules } from "./worktrees/scope.ts";
 
-/** The agent name of what the owner has the host do. No connection can take it, as it is not a valid name. */
-export const OWNER = "(owner)";
 const OWNERS_GRANTS: Grant[] = ["read", "write", "commit"];
 
 /** Where a caller stands, as of the policy on the disk right now. */

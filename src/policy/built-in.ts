@@ -73,9 +73,11 @@ export const BUILT_IN_RULES: readonly Rule[] = [
     "write(.zed)": PACKAGES,
     "write(.idea)": PACKAGES,
   }),
+  ...rules("ask", "it can delete files that undo does not cover", {
+    "run(git clean)": ["git clean -n", "git clean --dry-run"],
+  }),
   ...rules("ask", "it cannot be taken back", {
     "run(git push)": ["git push --dry-run"],
-    "run(git clean)": ["git clean -n", "git clean --dry-run"],
     "run(npm publish)": ["npm publish --dry-run"],
     "run(npm unpublish)": [],
     "run(pnpm publish)": ["pnpm publish --dry-run"],

@@ -37,6 +37,8 @@ export interface PathChange {
   /** `git` stands for all that changed in one git folder. */
   kind: "added" | "changed" | "deleted" | "moved" | "git";
   from?: string | undefined;
+  /** For `git`, some of the refs that moved, and the index if it did. */
+  detail?: string | undefined;
   /** Whether undo can take it back. */
   covered: boolean;
 }

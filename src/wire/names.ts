@@ -2,6 +2,9 @@
 export const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$/u;
 export const NAME_RULE = "a name is up to 64 letters, digits, dots and dashes";
 
+/** The agent name of what the owner has the host do. No connection can take it, as it is not a valid name. */
+export const OWNER = "(owner)";
+
 /** A worktree is named PROJECT/NAME wherever a project can be named. This is the PROJECT of either. */
 export function projectOf(name: string): string {
   return name.replace(/\/.*/s, "");

@@ -13,7 +13,7 @@ const turns = new Turns();
 /** How far the history is known to hold no move of a ref. Under another policy, refs may not have been recorded. */
 const calm = new WeakMap<Policy, Map<string, number>>();
 
-export function repositoryOf({ database }: Gate, { scope }: Footing): Repository {
+export function checkoutOf({ database }: Gate, { scope }: Footing): Repository {
   return { database, root: scope.root, home: scope.home };
 }
 
@@ -44,7 +44,7 @@ export async function sightCommits(gate: Gate, footing: Footing, pushed = false)
       await catchUp(gate, footing);
     }
     const seq = recorder.history.end();
-    await sight(repositoryOf(gate, footing), pushed ? "push" : doubtful() ? "command" : "owner");
+    await sight(checkoutOf(gate, footing), pushed ? "push" : doubtful() ? "command" : "owner");
     database.quickly(() =>
       database.run("INSERT OR REPLACE INTO sighted_up_to VALUES (?, ?)", pathToRow(folder), seq),
     );

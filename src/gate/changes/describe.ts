@@ -2,11 +2,12 @@
 import { dirname } from "node:path";
 import type { Database } from "../../base/database.ts";
 import { shown } from "../../policy/decide.ts";
+import { inRepositorySettings } from "../../policy/git-paths.ts";
 import type { PathChange } from "../../wire/changes.ts";
 import { visible } from "../../wire/visible.ts";
 import { type Delta, isFile, isFolder, isKept, isLink, kindOf, type State } from "../files/state.ts";
 import { withAncestors } from "../files/tree.ts";
-import { inObjectStore, isIncidental, isIndex, repositoryOf } from "../git/state.ts";
+import { isIndex, isRef, repositoryOf } from "../git/state.ts";
 import { diffOf } from "../text/diff.ts";
 import { bytesOf } from "./blobs.ts";
 
@@ -24,7 +25,7 @@ export interface Telling {
   binaryToo?: boolean;
 }
 
-const MOST_NAMED = 10;
+export const MOST_NAMED = 10;
 
 /** Pairs up moves, and leaves out folders that came or went with what they hold. In the order of their paths. */
 export function told(deltas: readonly Delta[]): Told[] {
@@ -54,9 +55,20 @@ export function told(deltas: readonly Delta[]): Told[] {
 
 /** All that happened inside one git folder is one line. */
 export function pathChanges(root: string, deltas: readonly Delta[]): PathChange[] {
+  const moved = deltas.filter(
+    ({ path, before, after }) => (isRef(path) || isIndex(path)) && !isFolder(before ?? after),
+  );
+  const inEach = Map.groupBy(moved.map(({ path }) => path).toSorted(), repositoryOf);
+  const detailOf = (repository: string): string | undefined =>
+    inEach
+      .get(repository)
+      ?.slice(0, MOST_NAMED)
+      .map((path) => path.slice(repository.length + 1))
+      .join(", ");
   const lines = told(deltas).map(({ path, from, before, after }): PathChange => {
     const repository = repositoryOf(path);
-    if (repository) return { path: shown({ root }, repository), kind: "git", covered: true };
+    if (repository)
+      return { path: shown({ root }, repository), kind: "git", covered: true, detail: detailOf(repository) };
     const kind = from ? "moved" : !before ? "added" : after ? "changed" : "deleted";
     const covered = isKept(before ?? after);
     return { path: shown({ root }, path), kind, covered, from: from && shown({ root }, from) };
@@ -70,12 +82,18 @@ export function named(root: string, paths: readonly string[]): string {
   return names.join(", ") + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "");
 }
 
-/** One text for each path. Of git's own files, only those that people read are shown. */
+/** One text for each path, with git's own files last. Of those, a review shows only the ones that people read. */
 export function* diffsOf(telling: Telling, deltas: readonly Delta[]): Generator<string> {
-  for (const delta of told(deltas)) {
-    const routine = inObjectStore(delta.path) || isIncidental(delta.path) || delta.path.endsWith(".sample");
-    if (telling.binaryToo || !(routine && repositoryOf(delta.path))) yield diffOfOne(telling, delta);
-  }
+  const { files = [], git = [] } = Object.groupBy(told(deltas), ({ path }) =>
+    repositoryOf(path) ? "git" : "files",
+  );
+  const isRead = ({ path, after }: Delta): boolean =>
+    isRef(path) ||
+    isIndex(path) ||
+    isLink(after) ||
+    (inRepositorySettings(path) && !path.endsWith(".sample"));
+  for (const delta of [...files, ...git.filter((each) => telling.binaryToo || isRead(each))])
+    yield diffOfOne(telling, delta);
 }
 
 function diffOfOne(
@@ -105,5 +123,9 @@ function diffOfOne(
   if (was?.content === is?.content) return kinds + mode;
   if (!shows(path))
     return kinds + mode + say(`${verb}; a rule denies reading it, so its content is not shown`);
-  return kinds + mode + diffOf(name, was && bytesOf(database, was), is && bytesOf(database, is), binaryToo);
+  return (
+    kinds +
+    mode +
+    diffOf(name.replace(/^\//, ""), was && bytesOf(database, was), is && bytesOf(database, is), binaryToo)
+  );
 }

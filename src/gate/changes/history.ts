@@ -1,6 +1,7 @@
 // Every difference that was ever seen, in order, and the changes that they belong to.
 // A delta that belongs to no change was made by the owner.
 import type { Database } from "../../base/database.ts";
+import { OWNER } from "../../wire/names.ts";
 import { type Delta, isKept, sameContent, sameState, type State } from "../files/state.ts";
 import type { Call } from "../record/calls.ts";
 import { deltaFromRow, type DeltaRow, deltaToRow, pathToRow, within } from "./rows.ts";
@@ -18,6 +19,7 @@ export interface Logged extends Delta {
   change: string | null;
   /** Those of that change. */
   project: string | null;
+  agent: string | null;
   tool: string | null;
 }
 
@@ -86,8 +88,8 @@ export class History {
     }));
   }
 
-  deltasOf(change: string): Logged[] {
-    return this.#deltas("change = ?", change);
+  deltasOf(change: string, after = 0): Logged[] {
+    return this.#deltas("change = ? AND seq > ?", change, after);
   }
 
   /** All that has happened to the folders since a point, and all that the project's calls did elsewhere. */
@@ -112,9 +114,9 @@ export class History {
   /** The paths that were written in a folder since a point, and whether an agent chose what to write. */
   writesSince(seq: number, folder: string): { path: string; called: boolean }[] {
     return this.#deltas(`seq > ?1 AND ${within("path", "?2")}`, seq, pathToRow(folder)).map(
-      ({ path, change, tool }) => ({
+      ({ path, change, agent, tool }) => ({
         path,
-        called: change !== null && !["undo", "restore", SET_ASIDE].includes(tool ?? ""),
+        called: change !== null && tool !== SET_ASIDE && (agent !== OWNER || tool === "run"),
       }),
     );
   }
@@ -134,6 +136,11 @@ export class History {
   /** The point that the history has reached. */
   end(): number {
     return this.#number("SELECT seq AS n FROM sqlite_sequence WHERE name = 'deltas'");
+  }
+
+  /** The time from which the history is whole, if any of it has been pruned. */
+  prunedBefore(): number {
+    return this.#number("SELECT max(at) AS n FROM pruned");
   }
 
   startOf(change: string): number {
@@ -159,7 +166,7 @@ export class History {
   }
 
   #deltas(where: string, ...values: (string | number)[]): Logged[] {
-    const sql = `SELECT seq, change, project, tool, path, before, after FROM deltas LEFT JOIN changes ON id = change WHERE ${where} ORDER BY seq`;
+    const sql = `SELECT seq, change, project, agent, tool, path, before, after FROM deltas LEFT JOIN changes ON id = change WHERE ${where} ORDER BY seq`;
     return this.#database
       .all<DeltaRow & Omit<Logged, keyof Delta>>(sql, ...values)
       .map((row) => ({ ...row, ...deltaFromRow(row) }));

@@ -6,7 +6,7 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { Sweep } from "./blobs.ts";
 import { Entries } from "./entries.ts";
-import { within } from "./rows.ts";
+import { pathToRow, within } from "./rows.ts";
 
 interface Use {
   seq: number;
@@ -17,6 +17,8 @@ interface Use {
 
 const PAGE = 2000;
 const DAY_MS = 86_400_000;
+/** A change that is still running stays whole. */
+const RUNNING = "change IN (SELECT id FROM changes WHERE running IS NOT NULL)";
 const CONTENTS = "before ->> 'content' AS before, after ->> 'content' AS after";
 
 export function prune(database: Database, policy: Policy, now = Date.now()): Promise<void> {
@@ -27,23 +29,28 @@ function* pruning(database: Database, policy: Policy, now: number): Generator<vo
   using sweep = new Sweep(database);
   yield* sweep.gather();
   yield* spareEntries(database, policy, sweep);
-  for (const { before, after } of database.all<Use>(`SELECT ${CONTENTS} FROM journal`))
+  const inUse = `SELECT ${CONTENTS} FROM journal UNION SELECT ${CONTENTS} FROM deltas WHERE ${RUNNING}`;
+  for (const { before, after } of database.all<Use>(inUse))
     for (const content of [before, after]) sweep.spare(content);
   const cut = yield* spareHistory(database, policy, sweep, now);
   database.quickly(() => dropUpTo(database, cut));
-  const sql = "DELETE FROM deltas WHERE seq IN (SELECT seq FROM deltas WHERE seq <= ? LIMIT ?)";
+  const sql = `DELETE FROM deltas WHERE seq IN (SELECT seq FROM deltas WHERE seq <= ? AND (${RUNNING}) IS NOT TRUE LIMIT ?)`;
   while (database.quickly(() => database.run(sql, cut, PAGE)) > 0) yield;
   yield* sweep.discard();
   while (database.shrink()) yield;
 }
 
-/** The files of today's projects are kept whatever room they take. Those of any other folder are forgotten. */
+/** The files of today's projects are kept whatever room they take. Those of any other folder are forgotten, with its checkpoints. */
 function* spareEntries(database: Database, { projects }: Policy, sweep: Sweep): Generator<void> {
   const roots = [...projects.values()].flatMap(({ path, gitFolders, worktrees }) => [
     path.replace(/\/$/, ""),
     ...gitFolders,
     ...worktrees.values().map((worktree) => worktree.path),
   ]);
+  const kept = JSON.stringify(roots.map(pathToRow));
+  database.quickly(() =>
+    database.run("DELETE FROM checkpoints WHERE root NOT IN (SELECT value FROM json_each(?))", kept),
+  );
   const entries = new Entries(database);
   for (const { path, content } of entries.under("")) {
     if (roots.some((root) => isWithin(root, path))) sweep.spare(content);
@@ -75,6 +82,8 @@ function* spareHistory(
 
 /** A change or a checkpoint goes whole, as soon as any delta that it needs does. */
 function dropUpTo(database: Database, cut: number): void {
+  database.run("INSERT INTO pruned SELECT at FROM deltas WHERE seq = ?", cut);
+  database.run("DELETE FROM pruned WHERE at < (SELECT max(at) FROM pruned)");
   database.run(
     `DELETE FROM checkpoints WHERE EXISTS (SELECT 1 FROM deltas LEFT JOIN changes ON changes.id = change
        WHERE deltas.seq > checkpoints.seq AND deltas.seq <= ?

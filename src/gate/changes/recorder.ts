@@ -24,6 +24,8 @@ export interface Work extends Change, Reach {
   ended: boolean;
   /** What was written after this time is not its doing. */
   until: number;
+  /** The point that the history had reached when it began, if other commands were running then. */
+  after?: number;
 }
 
 const MOST_OVERLAPS = 20;
@@ -31,7 +33,7 @@ const MOST_REMEMBERED = 200;
 /** The clock that stamps files is up to one tick behind. */
 export const TICK_MS = 10;
 /** How often a running command is marked as alive. After a crash, later writes are not held against it. */
-const ALIVE_MS = 5000;
+export const ALIVE_MS = 4000;
 
 export class Recorder {
   readonly database: Database;
@@ -56,6 +58,7 @@ export class Recorder {
   /** What the command may destroy is on the disk before it starts. */
   begin(work: Work): void {
     if (this.entries.unsynced) this.database.durably(() => this.keepAlive(work));
+    if (this.works.size > 0) work.after = this.history.end();
     this.#overlap(work);
     this.works.add(work);
   }
@@ -63,14 +66,14 @@ export class Recorder {
   /** Saves what a later host needs to know, should this one go down before the command ends. */
   keepAlive(work: Work): void {
     const now = Date.now();
-    if (now - (this.#savedAt.get(work) ?? 0) < ALIVE_MS) return;
+    if (now - (this.#savedAt.get(work) ?? 0) < ALIVE_MS / 2) return;
     const mounts = work.mounts.map(({ path, folder, access }) => ({ path, folder, access }));
     this.database.quickly(() =>
       this.history.save(work, {
         background: work.background,
         pushes: work.pushes,
         mounts,
-        until: now + ALIVE_MS + 2000,
+        until: now + 2 * ALIVE_MS,
       }),
     );
     this.#savedAt.set(work, now);
@@ -102,9 +105,14 @@ export class Recorder {
     return any;
   }
 
-  /** Whether a command under way can write there. */
-  isWritable(path: string): boolean {
-    return this.works.values().some((work) => canWrite(work, path));
+  /** Whether a command that is not concluded, and that began before a time, can write there. */
+  isWritable(path: string, time = Infinity): boolean {
+    return this.works.values().some((work) => work.at <= time && canWrite(work, path));
+  }
+
+  /** Whether every command that could write there is still running. */
+  isInUse(path: string): boolean {
+    return !this.works.values().some((work) => work.ended && canWrite(work, path));
   }
 
   /** A difference that was found on the disk. A `silent` one raised no event, and may be older than it looks. */

@@ -2,12 +2,13 @@ import { basename, dirname } from "node:path";
 import { inSlices, Turns } from "../../base/turns.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
+import { chmodFolder } from "../files/open.ts";
 import { stampFrom, statOf } from "../files/resolve.ts";
 import { isFolder, isKept } from "../files/state.ts";
 import { type Folder, type Tree, withAncestors } from "../files/tree.ts";
 import { coverOf } from "./cover.ts";
 import type { Recorder } from "./recorder.ts";
-import { type Touched, type Walk, walkTree } from "./walk.ts";
+import { OPEN_TO_USER, type Sign, type Touched, type Walk, walkTree } from "./walk.ts";
 
 /** Past this, a look at every file costs less than remembering which. */
 const MOST_TOUCHED = 50_000;
@@ -43,17 +44,19 @@ export class Snapshot {
     return (this.#seen?.top.entries ?? 0) * SWEEP_MS_PER_NAME;
   }
 
-  /** Has the next update read a path. `reported` is false if it was found without an event. */
-  touch(folder: string, name: string, reported = true): void {
-    const names = this.#touched.get(folder) ?? new Map<string, boolean>();
+  /** Has the next update read a path. */
+  touch(folder: string, name: string, sign: Sign = "event"): void {
+    const names = this.#touched.get(folder) ?? new Map<string, Sign>();
     if (!names.has(name) && ++this.#touches > MOST_TOUCHED) return;
-    this.#touched.set(folder, names.set(name, reported || names.get(name) === true));
+    if (names.get(name) !== "event") this.#touched.set(folder, names.set(name, sign));
   }
 
   /** Records every difference that was made before now, and that raised an event. */
   update(scope: Scope): Promise<void> {
     return this.#turns.take(async () => {
-      if (!(await this.#pass(scope))) return;
+      let walk = await this.#pass(scope);
+      while (walk && this.#reopen(walk.closed)) walk = await this.#pass(scope);
+      if (!walk?.linked) return;
       await this.sweep();
       await this.#pass(scope);
     });
@@ -64,7 +67,7 @@ export class Snapshot {
     if (!this.#seen || !isWithin(this.tree.root, folder)) return;
     const stale = this.#recorder.entries.under(folder).map((entry) => {
       if (!isFolder(entry) && stampFrom(statOf(entry.path)) !== entry.stamp)
-        this.touch(dirname(entry.path), basename(entry.path), false);
+        this.touch(dirname(entry.path), basename(entry.path), "times");
     });
     await inSlices(stale);
   }
@@ -79,33 +82,48 @@ export class Snapshot {
       .some(([folder, names]) => names.keys().some((name) => matters(`${folder}/${name}`)));
   }
 
-  /** Returns whether a file with other names has changed. */
-  async #pass(scope: Scope): Promise<boolean> {
+  /** A folder that an ended command left closed is opened, for good: no later command could even see it. */
+  #reopen(folders: string[]): boolean {
+    let any = false;
+    for (const path of folders) {
+      const stats = this.#recorder.isInUse(path) ? undefined : statOf(path);
+      if (!stats) continue;
+      chmodFolder(path, (stats.mode | OPEN_TO_USER) & 0o7777);
+      this.tree.forget(path);
+      any = true;
+    }
+    return any;
+  }
+
+  async #pass(scope: Scope): Promise<Walk | undefined> {
     const top = await this.tree.fresh();
     const { root } = this.tree;
     const recorder = this.#recorder;
     const touched = this.#touched;
     const commits = scope.grants.includes("commit");
     const telltales = this.#seen?.commits === commits ? this.#seen.telltales : new Set<string>();
+    const newRules = !telltales.has(scope.telltales.source);
     // A project around this one may have stopped covering it.
     const entry = recorder.entries.get(root);
     const trusted =
       entry !== undefined &&
       isKept(entry) &&
-      telltales.has(scope.telltales.source) &&
+      !newRules &&
       this.#touches <= MOST_TOUCHED &&
       !touched.values().some((names) => names.has(".gitignore"));
     const old = trusted ? this.#seen?.top : undefined;
-    if (old === top && top.allWatched && touched.size === 0) return false;
+    if (old === top && top.allWatched && touched.size === 0) return undefined;
 
     const affected = withAncestors(touched.keys());
     const walk: Walk = {
       root,
       recorder,
-      cover: coverOf(scope),
+      cover: coverOf(scope, top, root),
+      newRules,
       touched,
       affected,
-      leaving: [],
+      unsettled: [],
+      closed: [],
       linked: false,
       names: 0,
     };
@@ -126,7 +144,7 @@ export class Snapshot {
       recorder.scanning.delete(this);
     }
     this.#seen = { top, commits, telltales: telltales.add(scope.telltales.source) };
-    for (const path of walk.leaving) this.touch(dirname(path), basename(path));
-    return walk.linked;
+    for (const path of [...walk.unsettled, ...walk.closed]) this.touch(dirname(path), basename(path));
+    return walk;
   }
 }

@@ -1,46 +1,42 @@
 // Finds what a command has done to protected paths. A sandbox can only guard what is there when it starts.
-import { isProtected } from "../../policy/decide.ts";
-import type { Scope } from "../../policy/scope.ts";
-import { aliasesOf, type Guard, guardsOf } from "../files/guards.ts";
-import { type Delta, isFolder, isKept, isLink, observe, sameState } from "../files/state.ts";
-import type { Folder } from "../files/tree.ts";
+import { basename, dirname } from "node:path";
+import { type Guard, guardsOf } from "../files/guards.ts";
+import { kindIn, type Protection, protectionOf } from "../files/protection.ts";
+import { statOf } from "../files/resolve.ts";
+import { type Delta, isFile, isFolder, observe, sameState } from "../files/state.ts";
 import type { Gate } from "../gate.ts";
-import { repositoryOf } from "../git/state.ts";
 import type { Footing } from "../projects.ts";
-import { snapshotsOf } from "./catch-up.ts";
+import { catchUp, snapshotsOf } from "./catch-up.ts";
 import { canWrite, type Work } from "./recorder.ts";
-import type { PathStep } from "../../policy/rule.ts";
+import { transactAfter } from "./transact.ts";
 
-/** Making a delta, as policy sees it. A link also counts as whatever could be reached through it. */
-export function stepOf(scope: Scope, top: Folder, { path, before, after }: Delta): PathStep {
-  const end = isFolder(after ?? before) ? "/" : "";
-  const aliases = aliasesOf(scope, top, path).map((alias) => alias + end);
-  return {
-    kind: "write",
-    path: path + end,
-    aliases: isLink(after) ? [...aliases, ...behindLink(scope, path)] : aliases,
-  };
-}
-
-export function isSuspect(scope: Scope, top: Folder, delta: Delta): boolean {
-  const { path, aliases = [] } = stepOf(scope, top, delta);
-  return [path, ...aliases].some((name) => isProtected(scope, name));
-}
-
-/** Each goes from the last state that no open command gave the path, to the state that it has now. */
-export function suspectsOf({ recorder }: Gate, scope: Scope, top: Folder, deltas: readonly Delta[]): Delta[] {
-  const own = deltas.filter((delta) => isSuspect(scope, top, delta));
-  const trails = Map.groupBy(
-    recorder.history.sinceUnfinished(own.map(({ path }) => path)),
-    ({ path }) => path,
-  );
+/**
+ * Each goes from the last state that no open command gave the path, to the state that it has now. Besides
+ * its own `deltas`, a command answers for those that went to another, if it could have made them.
+ */
+export function suspectsOf(
+  { recorder }: Gate,
+  { covers }: Protection,
+  work: Work,
+  deltas: readonly Delta[],
+): Delta[] {
+  const { history } = recorder;
   const open = new Set<string | null>(recorder.works.values().map(({ id }) => id));
-  return [...trails].flatMap(([path, trail]): Delta[] => {
-    const first = trail[trail.findLastIndex(({ change }) => !open.has(change)) + 1];
-    const after = observe(path);
-    if (!first || sameState(first.before, after) || (isFolder(first.before) && isFolder(after))) return [];
-    return [{ path, before: isKept(first.before) ? first.before : undefined, after }];
-  });
+  const others = work.ended ? work.overlapped.filter((id) => open.has(id)) : [];
+  const shared = others
+    .flatMap((id) => history.deltasOf(id, work.after))
+    .filter(({ path }) => canWrite(work, path));
+  const paths = [...deltas, ...shared]
+    .filter((delta) => covers(delta.path, kindIn(delta)))
+    .map(({ path }) => path);
+  return [...Map.groupBy(history.sinceUnfinished(paths), ({ path }) => path)].flatMap(
+    ([path, trail]): Delta[] => {
+      const first = trail[trail.findLastIndex(({ change }) => !open.has(change)) + 1];
+      const after = observe(path);
+      if (!first || sameState(first.before, after) || (isFolder(first.before) && isFolder(after))) return [];
+      return [{ path, before: first.before, after }];
+    },
+  );
 }
 
 /** The guards that the next sandbox will have, and that this command's did not. */
@@ -54,12 +50,27 @@ export async function exposedTo(gate: Gate, footing: Footing, work: Work): Promi
   );
 }
 
-/** Git writes through a link in its folder, and a link can stand in for a folder that a rule names. */
-function behindLink({ root, rules }: Scope, path: string): string[] {
-  const start = `write(.${path.slice(root.length)}/`;
-  const named = rules.write.filter(({ pattern }) => pattern.startsWith(start));
-  return [
-    `${repositoryOf(path) ?? path}/config`,
-    ...named.map(({ pattern }) => `${path}/${pattern.slice(start.length, -1)}`),
-  ];
+/**
+ * After a command, reads again every protected file that it could write, as some writes raise no event.
+ * None of them may keep a second name, through which the next command could write it.
+ */
+export async function lookAgain(gate: Gate, footing: Footing, work: Work): Promise<void> {
+  const exposed = await exposedTo(gate, footing, work);
+  if (exposed.length === 0) return;
+  const { covers } = protectionOf(footing.scope, await footing.workspace.tree().recent());
+  const { entries } = gate.recorder;
+  const paths = exposed
+    .flatMap(({ path, folder }) => (folder ? [...entries.under(path)] : (entries.get(path) ?? [])))
+    .filter((entry) => isFile(entry) && canWrite(work, entry.path) && covers(entry.path, "file"))
+    .map(({ path }) => path);
+  for (const snapshot of snapshotsOf(gate, footing))
+    for (const path of paths) snapshot.touch(dirname(path), basename(path));
+  await catchUp(gate, footing);
+
+  const changes = [...new Set(paths)].flatMap((path) => {
+    const state = (statOf(path)?.nlink ?? 0) > 1 ? observe(path) : undefined;
+    return state?.bytes ? [{ path, before: state, after: state, inPlace: false }] : [];
+  });
+  if (changes.length > 0)
+    transactAfter(gate, work, "part hard links", { changes, text: "Done.", partOf: work.id });
 }

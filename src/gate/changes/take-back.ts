@@ -1,9 +1,10 @@
 // The owner's undo, checkpoint and restore. No rule binds the owner, but each is a recorded call.
 import type { Params } from "../../wire/api.ts";
 import type { CheckpointView, UndoView } from "../../wire/changes.ts";
+import { OWNER } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Gate } from "../gate.ts";
-import { type Footing, OWNER } from "../projects.ts";
+import type { Footing } from "../projects.ts";
 import { type Judged, newId } from "../record/calls.ts";
 import { catchUpFully, withProgress } from "./catch-up.ts";
 import { addCheckpoint, findCheckpoint, viewCheckpoint } from "./checkpoints.ts";
@@ -11,7 +12,7 @@ import { diffsOf } from "./describe.ts";
 import { type Emit, emitDiffs, findChange, pathsFrom, pathsOf } from "./review.ts";
 import { tellingOf } from "./stage.ts";
 import { transact } from "./transact.ts";
-import { planRestore, planUndo, planUndoSince, type Undoing } from "./undo.ts";
+import { planRestore, planUndo, planUndoSince, type Point, type Undoing } from "./undo.ts";
 
 interface Order {
   project: string;
@@ -37,10 +38,10 @@ export function undoSince(
   { point, preview, ...where }: Params<"change.undoSince">,
   emit: Emit,
 ): Promise<UndoView> {
-  const { project, seq } = pointOf(gate, point, () => gate.projects.find(where));
+  const since = pointOf(gate, point, () => gate.projects.find(where));
   const summary = `all since ${typeof point === "number" ? new Date(point).toISOString() : point}`;
-  const plan: Order["plan"] = ({ scope }) => planUndoSince(gate, scope, project, seq);
-  return carryOut(gate, { project, tool: "undo", summary, preview, plan }, emit);
+  const plan: Order["plan"] = ({ scope }) => planUndoSince(gate, scope, since);
+  return carryOut(gate, { project: since.project, tool: "undo", summary, preview, plan }, emit);
 }
 
 export async function makeCheckpoint(
@@ -69,8 +70,8 @@ export function restore(
   const checkpoint = findCheckpoint(gate.database, id, () => gate.projects.find(where));
   if (!checkpoint)
     throw new Failure("not_found", `There is no checkpoint ${id}.\nSee: interlock checkpoint --list`);
-  const { project, seq, name } = checkpoint;
-  const plan: Order["plan"] = ({ scope }) => planRestore(gate, scope, project, seq);
+  const { project, name } = checkpoint;
+  const plan: Order["plan"] = ({ scope }) => planRestore(gate, scope, checkpoint);
   return carryOut(gate, { project, tool: "restore", summary: name ?? checkpoint.id, preview, plan }, emit);
 }
 
@@ -79,19 +80,18 @@ export function ownersVerdict(summary: string): Judged {
 }
 
 /** A change itself comes after the point that it names. */
-function pointOf(
-  gate: Gate,
-  point: string | number,
-  projectHere: () => string,
-): { project: string; seq: number } {
+function pointOf(gate: Gate, point: string | number, projectHere: () => string): Point {
   const { history } = gate.recorder;
-  if (typeof point === "number") return { project: projectHere(), seq: history.pointAt(point) };
+  if (typeof point === "number") return { project: projectHere(), seq: history.pointAt(point), at: point };
   const change = history.get(point);
   const found = change
     ? { ...change, seq: history.startOf(point) - 1 }
     : findCheckpoint(gate.database, point, projectHere);
   if (found) return found;
-  throw new Failure("not_found", `There is no change or checkpoint ${point}.\nSee: interlock changes`);
+  throw new Failure(
+    "not_found",
+    `${point} is no change or checkpoint.\nSee interlock changes, or give a span such as 2h, or a date such as 2027-01-31.`,
+  );
 }
 
 async function carryOut(

@@ -1,19 +1,20 @@
 // Watches over a command while it runs, for what cannot wait until it has ended.
-import { isProtected } from "../../policy/decide.ts";
 import { inRepositorySettings, nameInRepository } from "../../policy/git-paths.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Command } from "../commands/command.ts";
 import { failureOf } from "../failures.ts";
+import { protectionOf } from "../files/protection.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { inOwnRepository } from "../git/state.ts";
 import type { Footing } from "../projects.ts";
 import { catchUp, snapshotsOf, SWEEP_SHARE } from "./catch-up.ts";
-import { canWrite, type Work } from "./recorder.ts";
+import { ALIVE_MS, canWrite, type Work } from "./recorder.ts";
 import { setAside } from "./set-aside.ts";
 import { offencesOf } from "./vet.ts";
 
 const LOOK_MS = 1000;
+const LONGEST_PAUSE_MS = 5000;
 
 export interface Vigil extends Disposable {
   /** Resolves once no look is under way, and none will be. */
@@ -28,15 +29,15 @@ export function keepVigil(gate: Gate, footing: Footing, work: Work, command: Com
   const { scope, workspace } = footing;
   const urgent = (path: string): boolean =>
     work.background || (inOwnRepository(scope, path) && inRepositorySettings(nameInRepository(scope, path)));
-  const matters = (path: string): boolean =>
-    urgent(path) && canWrite(work, path) && (isProtected(scope, path) || statOf(path)?.isFile() === false);
+
   const taken = new Set<string>();
   let vettedUpTo = 0;
 
   async function look(): Promise<void> {
     const { recorder } = gate;
-    recorder.keepAlive(work);
-    if (Date.now() - work.at < LOOK_MS / 2 || !(work.background || scope.grants.includes("commit"))) return;
+    const { covers } = protectionOf(scope, await workspace.tree().recent());
+    const matters = (path: string): boolean =>
+      urgent(path) && canWrite(work, path) && (covers(path, "file") || statOf(path)?.isFile() === false);
     const found = await Promise.all(snapshotsOf(gate, footing).map((snapshot) => snapshot.mayFind(matters)));
     if (found.includes(true)) await catchUp(gate, footing);
     // Another call's catching up may have recorded it.
@@ -50,13 +51,22 @@ export function keepVigil(gate: Gate, footing: Footing, work: Work, command: Com
     for (const note of await setAside(gate, footing, work, offences)) command.notes.add(note);
   }
 
+  function lookAfter(ms: number): void {
+    if (!command.over.aborted) timer = setTimeout(() => void (looking = lookAndGoOn()), ms);
+  }
+
   async function lookAndGoOn(): Promise<void> {
     const began = Date.now();
-    await look().catch((error: unknown) =>
-      stop(`its changes could not be checked (${failureOf(gate, error).message.split("\n")[0]})`),
-    );
-    const wait = Math.max(LOOK_MS, Math.min(Date.now() - began, LOOK_MS) * SWEEP_SHARE);
-    if (!command.over.aborted) timer = setTimeout(() => void (looking = lookAndGoOn()), wait);
+    await look().catch(fail);
+    lookAfter(Math.min(LONGEST_PAUSE_MS, Math.max(LOOK_MS, (Date.now() - began) * SWEEP_SHARE)));
+  }
+
+  function keepAlive(): void {
+    Promise.try(() => gate.recorder.keepAlive(work)).catch(fail);
+  }
+
+  function fail(error: unknown): void {
+    stop(`its changes could not be checked (${failureOf(gate, error).message.split("\n")[0]})`);
   }
 
   function stop(why: string): void {
@@ -69,10 +79,14 @@ export function keepVigil(gate: Gate, footing: Footing, work: Work, command: Com
   }
 
   let timer: NodeJS.Timeout | undefined;
-  let looking = lookAndGoOn();
+  let looking = Promise.resolve();
+  const pulse = setInterval(keepAlive, ALIVE_MS);
+  keepAlive();
+  if (work.background || scope.grants.includes("commit")) lookAfter(LOOK_MS);
   workspace.on("touch", onTouch);
   return {
     end() {
+      clearInterval(pulse);
       clearTimeout(timer);
       return looking;
     },

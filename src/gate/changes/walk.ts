@@ -15,20 +15,25 @@ import {
 import type { Folder } from "../files/tree.ts";
 import type { Cover } from "./cover.ts";
 import type { Entry } from "./entries.ts";
-import type { Recorder } from "./recorder.ts";
+import { type Recorder, TICK_MS } from "./recorder.ts";
 
-/** Folders, with the names in them that may have changed, and whether an event said so. */
-export type Touched = Map<string, Map<string, boolean>>;
+/** Why a name may have changed: an event said so, or only its times do. */
+export type Sign = "event" | "times";
+export type Touched = Map<string, Map<string, Sign>>;
 
 export interface Walk {
   root: string;
   recorder: Recorder;
   cover: Cover;
+  /** Whether the cover may insist on files that no earlier pass had reason to note. */
+  newRules: boolean;
   touched: Touched;
   /** The touched folders and their ancestors. */
   affected: Set<string>;
-  /** Folders that stay covered only because a command is at work in them. */
-  leaving: string[];
+  /** Folders for the next pass to look at again, whether or not they are touched. */
+  unsettled: string[];
+  /** Folders that a command has closed to its own user, which hides what it did in them. */
+  closed: string[];
   /** Whether a file that has other names was changed. No event tells of those. */
   linked: boolean;
   names: number;
@@ -43,7 +48,12 @@ interface Within {
   skipped: boolean;
 }
 
+/** What the last pass made of a folder. It is `absent` only if it is known not to have been there. */
+type Past = "covered" | "skipped" | "absent" | "unseen";
+
 type Steps<Result = void> = Generator<void, Result>;
+
+export const OPEN_TO_USER = 0o500;
 
 /** `old` is the tree as the last pass saw it. What was watched ever since is looked at only where it was touched. */
 export function* walkTree(walk: Walk, top: Folder, old: Folder | undefined): Steps {
@@ -62,29 +72,47 @@ function* enter(
   const entry = recorder.entries.get(path);
   const stats = statOf(path);
   if (!stats?.isDirectory()) return path !== walk.root && (yield* look(walk, path, entry, outer));
-
-  const wasCovered = isFolder(entry) && isKept(entry);
-  const known = entry ? isKept(entry) || !isFolder(entry) : outer.known;
   const writable = recorder.isWritable(path);
-  const unwanted = outer.skipped || cover.skips(path, now, writable) || (now.unreadable && !known);
-  const skipped = unwanted && !(wasCovered && writable);
-  if (unwanted && !skipped) walk.leaving.push(path);
-  if (skipped && wasCovered) recorder.entries.forgetUnder(path);
+  if (isClosed(stats) && writable && stats.mode !== entry?.mode) {
+    walk.closed.push(path);
+    return entry !== undefined;
+  }
 
-  const asBefore = skipped ? !wasCovered : wasCovered;
+  const past = pastOf(entry, outer);
+  const known = past === "covered" || past === "absent";
+  const blind = now.unreadable || isClosed(stats);
+  const unwanted = outer.skipped || cover.skips(path, now, writable) || (blind && !known);
+  // A folder stays covered for as long as a command is at work in it.
+  const skipped = unwanted && !(past === "covered" && writable);
+  if (unwanted && !skipped) walk.unsettled.push(path);
+  if (skipped && past === "covered") recorder.entries.forgetUnder(path);
+
+  const asBefore = skipped !== (past === "covered");
   const within = { known: known && !skipped, skipped };
-  const holdsEntries = !now.unreadable && (yield* visit(walk, path, now, asBefore ? old : undefined, within));
+  const holdsEntries = !blind && (yield* visit(walk, path, now, asBefore ? old : undefined, within));
   if (outer.skipped && !entry && !holdsEntries) return false;
 
   const after = folderState(stats.mode, skipped ? now.entries : undefined);
-  const stirred = !known && walk.affected.has(path);
-  if (sameState(entry, after) && !stirred) return true;
-  const told = entry ? !(skipped && wasCovered) && !outer.skipped : outer.known;
-  // That a skipped folder is now covered is no difference, unless a command made it so.
-  const adopted = entry && !known && !skipped && !stirred;
-  if (told && !adopted) recorder.notice({ path, before: entry, after }, stats);
-  recorder.entries.set(path, after);
+  const differs = !sameState(entry, after);
+  // To cover a folder, or to stop covering it, changes nothing in it.
+  const isNews = {
+    absent: true,
+    unseen: false,
+    covered: differs && !skipped,
+    skipped: (differs && skipped) || walk.affected.has(path),
+  }[past];
+  if (isNews && !outer.skipped) recorder.notice({ path, before: entry, after }, stats);
+  if (differs) recorder.entries.set(path, after);
   return true;
+}
+
+function pastOf(entry: Entry | undefined, outer: Within): Past {
+  if (isFolder(entry)) return isKept(entry) ? "covered" : "skipped";
+  return entry || outer.known ? "absent" : "unseen";
+}
+
+function isClosed({ mode, uid }: Stats): boolean {
+  return uid !== 0 && uid === process.getuid?.() && (mode & OPEN_TO_USER) !== OPEN_TO_USER;
 }
 
 /** Returns whether anything in the folder has an entry. */
@@ -96,25 +124,23 @@ function* visit(
   within: Within,
 ): Steps<boolean> {
   const { recorder, cover } = walk;
-  const unbroken = now.watcher !== undefined && now.watcher === old?.watcher;
+  const watched = now.watcher !== undefined && now.watcher === old?.watcher;
   const touched = walk.touched.get(path);
-  const entries = unbroken
-    ? undefined
-    : new Map(recorder.entries.in(path).map((each) => [basename(each.path), each]));
-  const names = entries ? new Set([...now.files, ...now.links, ...entries.keys()]) : (touched?.keys() ?? []);
+  const noted = new Set(watched ? [] : recorder.entries.in(path).map((each) => basename(each.path)));
+  const names = watched ? (touched?.keys() ?? []) : new Set([...now.files, ...now.links, ...noted]);
+  const links = new Set(within.skipped ? now.links : []);
   let any = false;
 
   for (const name of names) {
     if (now.folders.has(name)) continue;
     const file = `${path}/${name}`;
     walk.names++;
-    if (within.skipped && entries && !entries.has(name) && !cover.insists(file)) continue;
+    const wanted = !within.skipped || cover.insists(file, links.has(name));
     // Read now, because a file tool may have changed the entry while this pass was paused.
-    const entry = recorder.entries.get(file);
+    const entry = wanted || watched || noted.has(name) ? recorder.entries.get(file) : undefined;
     // Only where events come does it mean anything that none came.
-    const reported = unbroken ? touched?.get(name) : touched?.get(name) || undefined;
-    if (entry || !within.skipped || cover.insists(file))
-      any = (yield* look(walk, file, entry, within, reported)) || any;
+    const sign = watched || touched?.get(name) === "event" ? touched?.get(name) : undefined;
+    if (wanted || entry) any = (yield* look(walk, file, entry, within, sign)) || any;
     yield;
   }
   for (const [name, folder] of now.folders) {
@@ -134,9 +160,9 @@ function* look(
   path: string,
   found: Entry | undefined,
   within: Within,
-  reported?: boolean,
+  sign?: Sign,
 ): Steps<boolean> {
-  const { recorder, cover } = walk;
+  const { recorder } = walk;
   const stats = statOf(path);
   // The tree has yet to hear of this folder, and the next pass will find it there.
   if (stats?.isDirectory()) return found !== undefined;
@@ -149,17 +175,23 @@ function* look(
     }
   }
   const stamp = stampFrom(stats) ?? null;
-  if (!reported && stamp !== null && stamp === found?.stamp && isKept(found)) return true;
+  if (sign !== "event" && stamp !== null && stamp === found?.stamp && isKept(found)) return true;
 
   const after = stats && read(walk, path, stats, found);
-  const known = found ?? (within.known || (recorder.isWritable(path) && cover.insists(path)));
-  const newlyKept = stats && found && !isKept(found) && sameState(found, unkeptState(stats));
-  if (known && !newlyKept && !sameState(found, after)) {
+  const differs = !sameState(found, after);
+  const newlyKept = stats && !isKept(found) && sameState(found, unkeptState(stats));
+  if (differs && !newlyKept && (found || within.known || (stats && isPlanted(walk, path, stats)))) {
     walk.linked ||= (stats?.nlink ?? 0) > 1;
-    recorder.notice({ path, before: found, after }, stats, reported === false && stats !== undefined);
+    recorder.notice({ path, before: found, after }, stats, sign === "times" && stats !== undefined);
   }
-  if (!sameState(found, after) || (found && stamp !== found.stamp)) recorder.entries.set(path, after, stamp);
+  if (differs || (found && stamp !== found.stamp)) recorder.entries.set(path, after, stamp);
   return after !== undefined;
+}
+
+/** Every protected file has an entry, so one without is new, unless it is the rule that is. */
+function isPlanted({ recorder, cover, newRules }: Walk, path: string, stats: Stats): boolean {
+  const began = newRules ? stats.ctimeMs + TICK_MS : Infinity;
+  return recorder.isWritable(path, began) && cover.insists(path, stats.isSymbolicLink());
 }
 
 /** A file that is covered stays so, whatever the ignore files come to say, unless it grows past a limit. */

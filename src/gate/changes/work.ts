@@ -13,7 +13,8 @@ import { putObjectsBack } from "./objects.ts";
 import type { Reach, Work } from "./recorder.ts";
 import { disarm, setAside, takeBackSwitch } from "./set-aside.ts";
 import { sightCommits } from "./commits.ts";
-import { lookAgain, offencesOf } from "./vet.ts";
+import { lookAgain } from "./suspects.ts";
+import { offencesOf } from "./vet.ts";
 
 export interface Outcome {
   /** Its id, if it changed anything. */

@@ -3,7 +3,7 @@ import type { Permit } from "../../policy/decide.ts";
 import type { GitWrites } from "../../policy/git-commands.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
 import { withProgress } from "../changes/catch-up.ts";
-import { heldObjects } from "../changes/objects.ts";
+import { heldFiles } from "../changes/objects.ts";
 import { changeNote } from "../changes/transact.ts";
 import { keepVigil } from "../changes/vigil.ts";
 import { beginWork, endWork, type Outcome, prepareWork } from "../changes/work.ts";
@@ -64,6 +64,7 @@ export async function launch(
     scope: permit.scope,
     layout: setting.layout,
     cwd: job.cwd,
+    writesGit: job.git?.tree ?? false,
   });
 }
 
@@ -72,7 +73,7 @@ function resultOf(
   command: Command,
   exitCode: number | undefined,
   { change, failedSwitch, notes: recorded }: Outcome,
-  place: Pick<Aftermath, "scope" | "layout" | "cwd">,
+  place: Pick<Aftermath, "scope" | "layout" | "cwd" | "writesGit">,
 ): Result {
   const {
     call: { id },
@@ -128,7 +129,9 @@ async function setUp(
   const permit = { scope: leave?.tree ? withTreeOpen(scope) : scope, settled };
   const setting = await settingOf(gate, footing, permit, gate.proxy.admit(visitor, command.over));
   const { mounts } = setting.layout;
-  const held = heldObjects(gate, footing).filter(({ path }) => guardOver(mounts, path)?.access === "write");
+  const held = heldFiles(gate, footing, leave?.tree ?? false).filter(
+    ({ path }) => guardOver(mounts, path)?.access === "write",
+  );
   return {
     ...setting,
     layout: {

@@ -9,16 +9,16 @@ import { fits } from "../../policy/wildcard.ts";
 import { tried } from "../../wire/result.ts";
 import { catchUp } from "../changes/catch-up.ts";
 import { isRebuildable } from "../changes/cover.ts";
+import { MOST_NAMED } from "../changes/describe.ts";
 import type { Entries } from "../changes/entries.ts";
 import { globExpander, wildcardOf } from "../files/glob.ts";
+import { ignoreTest } from "../files/ignores.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import { isFolder, isKept } from "../files/state.ts";
 import type { Folder } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
 import { inOwnRepository, isObject } from "../git/state.ts";
 import type { Footing } from "../projects.ts";
-
-const MOST_NAMED = 10;
 
 export async function lossesOf(gate: Gate, footing: Footing, cwd: string, line: ShellLine): Promise<Doubt[]> {
   const { scope, workspace } = footing;
@@ -39,8 +39,17 @@ export async function lossesOf(gate: Gate, footing: Footing, cwd: string, line: 
       ? unkept
       : unkept.filter((each) => holdsName(scope, top, path, each, wildcardOf(names)));
   });
+  const ignored = ignoreTest(scope.root);
   return [...new Set(lost)]
-    .filter((path) => !isRebuildable(shown(scope, path)) && !isObject(path) && canDestroy(scope, path))
+    .filter(
+      (path) =>
+        !isRebuildable(
+          shown(scope, path),
+          !isWithin(scope.root, path) || ignored(path) || ignored(`${path}/`),
+        ) &&
+        !isObject(path) &&
+        canDestroy(scope, path),
+    )
     .slice(0, MOST_NAMED)
     .map((path) => ({
       kind: "doubt",

@@ -64,10 +64,20 @@ export function guardOver(guards: readonly Guard[], path: string): Guard | undef
 
 /** The restricted names under which a real path can also be reached, or as which git would use it. */
 export function aliasesOf(scope: Scope, top: Folder, path: string): string[] {
-  const linked = guardedLinks(scope, scope.root, top)
-    .filter(({ target }) => isWithin(target, path))
-    .map(({ link, target }) => link + path.slice(target.length));
-  return isBareSetting(nameInRepository(scope, path)) ? [...linked, `${dirname(path)}/.git/config`] : linked;
+  return aliasFinder(scope, top, scope.root)(path);
+}
+
+/** The same for many paths in the tree `top`, which is at `root`. */
+export function aliasFinder(scope: Scope, top: Folder, root: string): (path: string) => string[] {
+  const links = guardedLinks(scope, root, top);
+  return (path) => {
+    const linked = links
+      .filter(({ target }) => isWithin(target, path))
+      .map(({ link, target }) => link + path.slice(target.length));
+    return isBareSetting(nameInRepository(scope, path))
+      ? [...linked, `${dirname(path)}/.git/config`]
+      : linked;
+  };
 }
 
 function guardedLinks(scope: Scope, path: string, folder: Folder): { link: string; target: string }[] {

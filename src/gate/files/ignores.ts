@@ -51,6 +51,22 @@ export function ignoresAbove(root: string, names: readonly string[]): Ignores | 
   }, undefined);
 }
 
+/** Tells whether git ignores a path in the project. Each ignore file is read at most once. */
+export function ignoreTest(root: string): (path: string) => boolean {
+  const names = [EXCLUDES, ".gitignore"];
+  const known = new Map<string, Ignores | undefined>();
+  const ignoresOf = (folder: string): Ignores | undefined => {
+    if (!known.has(folder))
+      known.set(
+        folder,
+        ignoresIn(folder, names, folder === root ? ignoresAbove(root, names) : ignoresOf(dirname(folder))),
+      );
+    return known.get(folder);
+  };
+  return (path) =>
+    path.startsWith(`${root}/`) && path.length > root.length + 1 && isIgnored(ignoresOf(dirname(path)), path);
+}
+
 /** A folder's path ends in `/`. */
 export function isIgnored(ignores: Ignores | undefined, path: string): boolean {
   if (!ignores) return false;

@@ -84,6 +84,11 @@ export class Tree extends EventEmitter<{ touch: [folder: string, name: string] }
     return this.#top && current ? this.#top : this.#turns.take(() => this.#update());
   }
 
+  /** Has a folder listed anew at the next update. */
+  forget(path: string): void {
+    this.#note(dirname(path), basename(path));
+  }
+
   close(): Promise<void> {
     return this.#turns.take(async () => {
       await unwatch(this.#top ? [this.#top] : []);

@@ -18,7 +18,7 @@ test.each<[string, string, string, string[]]>([
   [CLONED, "git sparse-checkout set src", ".git/config", []],
   [CLONED, "git sparse-checkout set --sparse-index src", ".git/config.worktree", []],
   [CLONED, "git remote set-url origin https://example.com/x", ".git/config", ["remote.origin.url"]],
-  [CLONED, "git config user.name Other && git config pull.rebase true", ".git/config", ["user.name"]],
+  [CLONED, "git config user.name A && git config user.signingkey k", ".git/config", ["user.signingkey"]],
   ["true", "git clone --depth 1 --no-tags --recurse-submodules file://$PWD/../up in", "in/.git/config", []],
   ["true", "git clone --filter=blob:none --sparse file://$PWD/../up in", "in/.git/config", []],
   ["true", "git clone --mirror ../up in/.git", "in/.git/config", []],
@@ -71,9 +71,9 @@ test.each<[string, string | undefined, string | undefined, string[]]>([
   [NESTED, undefined, "[core]\nworktree=../../../lib", []],
   [NESTED, undefined, "[core]\nworktree=../../../../lib", ["core.worktree"]],
   [NESTED, undefined, "[core]\nworktree=../../hooks", ["core.worktree"]],
-  ["/app/.GIT/config", "", "[user]\nname=A", ["user.name"]],
-  ["/app/.git/worktrees/w/config.worktree", "", "[user]\nname=A", ["user.name"]],
-  ["/apple/.git/config", "", "[user]\nname=A", ["user.name"]],
+  ["/app/.GIT/config", "", "[core]\nbare=true", ["core.bare"]],
+  ["/app/.git/worktrees/w/config.worktree", "", "[core]\nbare=true", ["core.bare"]],
+  ["/apple/.git/config", "", "[core]\nbare=true", ["core.bare"]],
 ])("%s from %j to %j", async (file, before, after, risky) => {
   expect(await judge(file, before, after)).toEqual(risky);
 });

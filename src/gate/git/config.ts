@@ -60,6 +60,8 @@ const ANYWHERE: Allowed = {
   "core.repositoryformatversion": /^[01]$/,
   "core.sparsecheckout": BOOLEAN,
   "core.sparsecheckoutcone": BOOLEAN,
+  "core.autocrlf": WORD,
+  "core.eol": WORD,
   "core.quotepath": BOOLEAN,
   "core.untrackedcache": WORD,
   "index.sparse": BOOLEAN,
@@ -80,6 +82,8 @@ const ANYWHERE: Allowed = {
   "submodule.*.active": BOOLEAN,
   "submodule.*.update": /^(checkout|rebase|merge|none)$/,
   "submodule.*.url": ORDINARY_URL,
+  "user.email": ANY,
+  "user.name": ANY,
 };
 
 /** A sparse checkout sets this. To take it away would switch off all that config.worktree says. */
@@ -112,8 +116,6 @@ const IN_NESTED: Allowed = {
   "remote.*.promisor": BOOLEAN,
   "remote.*.tagopt": /^--(no-)?tags$/,
   "submodule.*.url": HELPERLESS_URL,
-  "user.email": ANY,
-  "user.name": ANY,
 };
 
 /** The keys whose addition, change or removal the owner must be asked about. An absent file is `undefined`. */

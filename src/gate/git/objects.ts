@@ -38,7 +38,7 @@ export async function listed(
 /** The true links of those among `ids` that can be read. */
 export async function linksOf(checkout: Checkout, ids: Iterable<string>): Promise<Links> {
   const links: Links = new Map();
-  for (const [id, { type, body }] of await read(checkout, ids)) {
+  for (const [id, { type, body }] of await readObjects(checkout, ids)) {
     if (type !== "commit" && type !== "tag") continue;
     const head = /^(object \w+|tree \w+(\nparent \w+)*)/.exec(body.toString("latin1"))?.[0] ?? "";
     links.set(id, head.match(/(?<=^(object|parent) )\w+/gm) ?? []);
@@ -60,7 +60,7 @@ export async function entriesAt(
   names: string[],
 ): Promise<(commit: string, name: string) => Entry> {
   const tops = new Map<string, string>();
-  for (const [id, { type, body }] of await read(checkout, commits)) {
+  for (const [id, { type, body }] of await readObjects(checkout, commits)) {
     const tree = /^tree (\w+)\n/.exec(body.toString("latin1", 0, 70))?.[1];
     if (type === "commit" && tree) tops.set(id, tree);
   }
@@ -70,7 +70,7 @@ export async function entriesAt(
   // Only the entries that a path could pass through are kept and followed.
   let level = [...tops.values()];
   for (let depth = 0; [...paths.values()].some((path) => path.length > depth); depth++) {
-    for (const [id, { type, body }] of await read(
+    for (const [id, { type, body }] of await readObjects(
       checkout,
       level.filter((each) => !trees.has(each)),
     )) {
@@ -108,7 +108,7 @@ function parseTree(body: Buffer, idBytes: number, wanted: Set<string>): Map<stri
   return entries;
 }
 
-async function read(
+export async function readObjects(
   { root, home }: Checkout,
   ids: Iterable<string>,
 ): Promise<Map<string, { type: string; body: Buffer }>> {

@@ -1,6 +1,7 @@
 // Whose content a file holds. Whatever cannot be shown to be the owner's or upstream's is not vouched for.
 import { LIMITS } from "../../base/limits.ts";
-import { type Entry, entriesAt, idOf, type Links, linksOf, listed, reach } from "./objects.ts";
+import { merge } from "../text/merge.ts";
+import { type Entry, entriesAt, idOf, type Links, linksOf, listed, reach, readObjects } from "./objects.ts";
 import { enrolledFolder, type Maker, makersIn, type Repository } from "./sightings.ts";
 import { askRemotes, type InSandbox } from "./upstream.ts";
 
@@ -8,6 +9,8 @@ interface Content {
   path: string;
   /** None for a file that was deleted. A link's are its target. */
   bytes: Buffer | undefined;
+  /** What the file held before, which nobody doubts. */
+  trusted?: Buffer | undefined;
   link: boolean;
   executable: boolean;
 }
@@ -21,6 +24,7 @@ interface History {
 const TRUSTED: (Maker | undefined)[] = ["owner", "upstream"];
 /** Most content comes from a commit this near, and is found without reading the rest. */
 const NEAR_COMMITS = 20;
+const MERGED_VERSIONS = 12;
 
 /** The paths (absolute, under root) whose given content stands at that path in a commit of the owner's or of upstream's. */
 export async function vouchedFor(
@@ -42,7 +46,8 @@ export async function vouchedFor(
   if (unconfirmed.length === 0) return vouched;
   // The remotes are asked only if their answer could matter.
   const deleted = rest.some(({ bytes }) => !bytes) && unconfirmed.some((id) => history.links.has(id));
-  if (!deleted && (await foundIn(repository, history, unconfirmed, rest)).size === 0) return vouched;
+  if (!deleted && (await foundIn(repository, history, madeBy([...TRUSTED, "unconfirmed"]), rest)).size === 0)
+    return vouched;
   await askRemotes(repository, folder, unconfirmed, inSandbox);
   return new Set([...vouched, ...(await foundIn(repository, history, madeBy(TRUSTED), rest))]);
 }
@@ -85,10 +90,31 @@ async function foundIn(
       const stands = file.bytes
         ? some.some((id) => forms.includes(at(id)))
         : some.some(at) && isDeleted(history, newest, at);
-      if (stands) found.add(file.path);
+      const merged = !stands && some === searched && (await isMerged(repository, file, some.map(at)));
+      if (stands || merged) found.add(file.path);
     }
   }
   return found;
+}
+
+/** Whether it is what the file held, with the difference between two of its versions merged in. */
+async function isMerged(repository: Repository, file: Content, entries: Entry[]): Promise<boolean> {
+  const { bytes, trusted } = file;
+  if (!bytes || !trusted) return false;
+  const ids = [...new Set(entries)].flatMap((entry) =>
+    entry?.startsWith(`${modeOf(file)} `) ? entry.split(" ").slice(1) : [],
+  );
+  const versions = [...(await readObjects(repository, ids.slice(0, MERGED_VERSIONS))).values()].map(
+    ({ body }) => body,
+  );
+  const deadline = performance.now() + LIMITS.diffMs;
+  return versions.some((base) =>
+    versions.some((theirs) => merge(base, trusted, theirs, deadline - performance.now())?.equals(bytes)),
+  );
+}
+
+function modeOf({ link, executable }: Content): string {
+  return link ? "120000" : executable ? "100755" : "100644";
 }
 
 /** Those that are not ancestors of one another. */
@@ -109,11 +135,11 @@ function isDeleted({ head, links }: History, newest: string[], at: (commit: stri
 }
 
 /** The entries that git would check out as this file. It converts every line end of a text, or none. */
-function formsOf({ bytes, link, executable }: Content, like: string): Entry[] {
+function formsOf(file: Content, like: string): Entry[] {
+  const { bytes, link } = file;
   if (!bytes) return [];
-  const mode = link ? "120000" : executable ? "100755" : "100644";
   const text = bytes.toString("latin1");
   const converted = !link && !/\0|(?<!\r)\n|\r\r\n/.test(text);
   const blobs = converted ? [bytes, Buffer.from(text.replaceAll("\r\n", "\n"), "latin1")] : [bytes];
-  return blobs.map((blob) => `${mode} ${idOf("blob", blob, like)}`);
+  return blobs.map((blob) => `${modeOf(file)} ${idOf("blob", blob, like)}`);
 }

@@ -23,6 +23,11 @@ export function repositoryOf(path: string): string | undefined {
   return /^.*?\/\.git(?=\/)/s.exec(path)?.[0];
 }
 
+/** The same, counting that folder itself, and a bare `NAME.git`. Empty if there is none. */
+export function gitFolderAround(path: string): string {
+  return /^.*?\.git(?=\/|$)/s.exec(path)?.[0] ?? "";
+}
+
 export function isIndex(path: string): boolean {
   return INDEX.test(path);
 }

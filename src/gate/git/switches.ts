@@ -7,6 +7,8 @@ import { idOf } from "./objects.ts";
 import { isIndex } from "./state.ts";
 
 const MOVES_FILES = /\t(checkout|pull|merge|rebase|cherry-pick|revert|am)\b/;
+/** What git leaves when a conflict stops it, before it has logged anything. */
+const STOPPED = /\/((MERGE|CHERRY_PICK|REVERT|REBASE)_HEAD|AUTO_MERGE|SQUASH_MSG)$/;
 /** Where the object id starts in what `stagedIn` gives. */
 const ID_AT = 12;
 
@@ -24,7 +26,8 @@ export function switchedFiles(
     const checkout = [root, dirname(folder)].find((each) => gitFolderOf(each) === folder);
     const log = deltas.find(({ path }) => path === `${folder}/logs/HEAD`);
     const logged = bytesOf(log?.after)?.subarray(log?.before?.size).toString() ?? "";
-    if (checkout === undefined || !MOVES_FILES.test(logged)) continue;
+    const stopped = deltas.some(({ path, after }) => after && dirname(path) === folder && STOPPED.test(path));
+    if (checkout === undefined || !(stopped || MOVES_FILES.test(logged))) continue;
     const [was, is] = [index.before, index.after].map(bytesOf).map((bytes) => bytes && stagedIn(bytes));
     for (const name of was && is ? new Set([...was.keys(), ...is.keys()]) : []) {
       const id = is?.get(name)?.slice(ID_AT);

@@ -58,6 +58,10 @@ export const MIGRATIONS = [
    ) STRICT;
    CREATE INDEX deltas_by_change ON deltas (change);
 
+   CREATE TABLE pruned (
+     at INTEGER NOT NULL
+   ) STRICT;
+
    CREATE TABLE changes (
      id TEXT PRIMARY KEY,
      project TEXT NOT NULL,

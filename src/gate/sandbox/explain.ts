@@ -12,6 +12,8 @@ export interface Aftermath {
   cwd: string;
   output: string;
   failed: boolean;
+  /** Whether it plainly runs git that writes. Some of that fails without a word. */
+  writesGit: boolean;
 }
 
 const READ_ONLY = /read-only file system|EROFS|resource busy|EBUSY|operation not permitted/i;
@@ -23,7 +25,7 @@ const REFUSED = /connection refused|ECONNREFUSED|couldn't connect to server/i;
 const MOST_NOTES = 3;
 
 export function explain(aftermath: Aftermath): string[] {
-  const { output, failed } = aftermath;
+  const { scope, output, failed } = aftermath;
   const lines = (sign: RegExp): string[] =>
     output
       .split("\n")
@@ -34,6 +36,8 @@ export function explain(aftermath: Aftermath): string[] {
     ...lines(UNREADABLE).flatMap((line) => unreadable(aftermath, line)),
     ...(failed ? lines(ABSENT).flatMap((line) => unseen(aftermath, line)) : []),
   ];
+  if (failed && notes.length === 0 && aftermath.writesGit && !scope.grants.includes("commit"))
+    notes.push(decide(scope, [{ kind: "write", path: `${scope.root}/.git/index` }]).reason);
   if (failed && OFFLINE.test(output)) {
     notes.push(
       "The sandbox has no direct network. Use a program that honours HTTPS_PROXY; the owner is asked about each new domain.",

@@ -1,6 +1,5 @@
 // A three-way merge by lines. It works on bytes, so every encoding and line ending passes through.
 import { diffArrays } from "diff";
-import { LIMITS } from "../../base/limits.ts";
 import { encodingOf } from "./encoding.ts";
 
 /** The base's lines from `start` up to `end` are replaced. */
@@ -10,11 +9,12 @@ interface Edit {
   lines: string[];
 }
 
-/** Nothing if a side is binary, or if both sides change the same lines or add at the same place. */
-export function merge(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
-  if ([base, ours, theirs].some((bytes) => encodingOf(bytes, true) === undefined)) return undefined;
+/** Nothing if a side is binary, if both sides change the same lines or add at the same place, or after `ms`. */
+export function merge(base: Buffer, ours: Buffer, theirs: Buffer, ms = 1000): Buffer | undefined {
+  if (ms <= 0 || [base, ours, theirs].some((bytes) => encodingOf(bytes, true) === undefined))
+    return undefined;
   const lines = linesOf(base);
-  const [first, second] = [editsOf(lines, linesOf(ours)), editsOf(lines, linesOf(theirs))];
+  const [first, second] = [ours, theirs].map((side) => editsOf(lines, linesOf(side), ms / 2));
   if (!first || !second) return undefined;
 
   const parts: string[][] = [];
@@ -36,8 +36,8 @@ function linesOf(bytes: Buffer): string[] {
   return bytes.length === 0 ? [] : bytes.toString("latin1").split(/(?<=\n|\r(?!\n))/);
 }
 
-function editsOf(from: string[], to: string[]): Edit[] | undefined {
-  const runs = diffArrays(from, to, { timeout: LIMITS.diffMs });
+function editsOf(from: string[], to: string[], timeout: number): Edit[] | undefined {
+  const runs = diffArrays(from, to, { timeout });
   const edits: Edit[] = [];
   let at = 0;
   for (const { added, removed, value } of runs ?? []) {

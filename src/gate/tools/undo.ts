@@ -1,14 +1,13 @@
-import { basename } from "node:path";
 import { z } from "zod";
 import type { Doubt } from "../../policy/decide.ts";
 import { Failure } from "../../wire/result.ts";
 import { catchUpFully } from "../changes/catch-up.ts";
-import { SET_ASIDE } from "../changes/history.ts";
+import { type Change, SET_ASIDE } from "../changes/history.ts";
 import { stageEdits } from "../changes/stage.ts";
-import { stepOf } from "../changes/suspects.ts";
 import { planUndo } from "../changes/undo.ts";
-import { isFolder } from "../files/state.ts";
-import { repositoryOf } from "../git/state.ts";
+import { kindIn, protectionOf } from "../files/protection.ts";
+import { type Delta, isFolder } from "../files/state.ts";
+import { gitFolderAround, isRef } from "../git/state.ts";
 import { type Tool, WRITES } from "./tool.ts";
 
 const input = z.strictObject({ id: z.string().max(64).describe("From a result's [change ID].") });
@@ -36,21 +35,15 @@ export const undo: Tool<z.infer<typeof input>> = {
     // Whoever made a repository may take all of it away, with or without the commit grant.
     const removed = new Set(
       changes
-        .filter(({ path, before, after }) => basename(path) === ".git" && isFolder(before) && !after)
+        .filter(({ path, before, after }) => path.endsWith(".git") && isFolder(before) && !after)
         .map(({ path }) => path),
     );
-    const steps = changes
-      .filter(({ path }) => !removed.has(repositoryOf(`${path}/`) ?? ""))
-      .map((each) => stepOf(scope, top, each));
-    const offered = change.tool === SET_ASIDE;
-    const doubt: Doubt = {
-      kind: "doubt",
-      subject: "Keeping it",
-      cause: "a command wrote it, and it was set aside",
-    };
+    const judged = changes.filter(({ path }) => !removed.has(gitFolderAround(path)));
+    const { stepOf } = protectionOf(scope, top);
     return {
-      summary: offered ? `what was set aside: ${change.summary}` : `${id} (${change.summary})`,
-      steps: offered ? [...steps, doubt] : steps,
+      summary:
+        change.tool === SET_ASIDE ? `what was set aside: ${change.summary}` : `${id} (${change.summary})`,
+      steps: [...judged.map((each) => stepOf(each.path, kindIn(each))), ...doubtsAbout(change, judged)],
       stage() {
         if (history.end() !== planned)
           throw new Failure("conflict", "Another call has just changed the files.\nTry again.");
@@ -59,3 +52,11 @@ export const undo: Tool<z.infer<typeof input>> = {
     };
   },
 };
+
+function doubtsAbout({ tool, summary }: Change, changes: Delta[]): Doubt[] {
+  if (tool === SET_ASIDE)
+    return [{ kind: "doubt", subject: "Keeping it", cause: "a command did it, and it was set aside" }];
+  if (tool !== "run" || /\bgit\b/.test(summary) || !changes.some(({ path }) => isRef(path))) return [];
+  const cause = "the command does not name git, so they may be commits that the owner made while it ran";
+  return [{ kind: "doubt", subject: "Moving git's refs back", cause }];
+}

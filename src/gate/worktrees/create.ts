@@ -2,12 +2,12 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Params, Replies } from "../../wire/api.ts";
-import { projectOf } from "../../wire/names.ts";
+import { OWNER, projectOf } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { sh } from "../commands/errand.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
-import { OWNER, projectIn } from "../projects.ts";
+import { projectIn } from "../projects.ts";
 import { runErrand } from "./errand.ts";
 import { copyListed } from "./files.ts";
 import { recordTask, type Task, viewWorktree, withhold } from "./record.ts";

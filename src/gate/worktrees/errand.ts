@@ -2,10 +2,10 @@
 import { LIMITS } from "../../base/limits.ts";
 import { escapePath } from "../../policy/path-pattern.ts";
 import { allowing } from "../../policy/scope.ts";
+import { OWNER } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { runLines } from "../commands/errand.ts";
 import type { Gate } from "../gate.ts";
-import { OWNER } from "../projects.ts";
 
 export interface Errand {
   /** The project or worktree to run in. */

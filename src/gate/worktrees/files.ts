@@ -1,17 +1,24 @@
 // The untracked files, such as .env, that the owner wants in every new worktree.
-import { createReadStream, createWriteStream, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
+import {
+  createReadStream,
+  createWriteStream,
+  lutimesSync,
+  mkdirSync,
+  readlinkSync,
+  symlinkSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { parsePathPattern } from "../../policy/path-pattern.ts";
 import type { Params } from "../../wire/api.ts";
-import { projectOf } from "../../wire/names.ts";
+import { OWNER, projectOf } from "../../wire/names.ts";
 import { Failure, messageOf } from "../../wire/result.ts";
 import { aliasesOf } from "../files/guards.ts";
 import { openFile } from "../files/open.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { changePolicy } from "../policy/change.ts";
-import { OWNER, projectIn } from "../projects.ts";
+import { projectIn } from "../projects.ts";
 import type { Task } from "./record.ts";
 import { mainOf, mustAsk, type Repository } from "./repositories.ts";
 
@@ -53,11 +60,17 @@ export async function copyListed(gate: Gate, task: Task): Promise<string[]> {
     try {
       if (link) throw new Error(`it is guarded only through the link ${link}`);
       await copy(source, join(task.path, name), name);
+      lutimesSync(join(task.path, name), new Date(), new Date(task.createdAt));
     } catch (error) {
       warnings.push(`${name} was not copied: ${messageOf(error).split("\n")[0]}`);
     }
   }
   return warnings;
+}
+
+/** A copy is dated as its worktree is, until somebody writes to it. */
+export function isUntouchedCopy({ createdAt }: Task, path: string): boolean {
+  return Math.round(statOf(path)?.mtimeMs ?? 0) === Date.parse(createdAt);
 }
 
 /** No link is followed at either end: an agent may have made it. */

@@ -2,15 +2,15 @@
 import { isRebuildable } from "../changes/cover.ts";
 import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { OWNER } from "../../wire/names.ts";
 import { tried } from "../../wire/result.ts";
 import { sh } from "../commands/errand.ts";
 import { accessTo } from "../files/guards.ts";
 import { readWhole } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
-import { OWNER } from "../projects.ts";
 import { runErrand } from "./errand.ts";
-import { listedIn } from "./files.ts";
+import { isUntouchedCopy, listedIn } from "./files.ts";
 import type { Task } from "./record.ts";
 import {
   ask,
@@ -94,7 +94,12 @@ async function filesOnlyIn(
     scope.telltales.test(join(path, name)) && accessTo(scope, join(path, name), false) === "hidden";
   const others = async (...options: string[]): Promise<string[]> =>
     mustAsk(gate, repository, "ls-files", "-z", "--others", "--exclude-standard", ...options);
-  const isOwn = (name: string): boolean => !sameFile(join(path, name), join(task.main, prefix, name));
+  const isOwn = (name: string): boolean => {
+    const original = join(task.main, prefix, name);
+    return (
+      !sameFile(join(path, name), original) && !(statOf(original) && isUntouchedCopy(task, join(path, name)))
+    );
+  };
 
   const status = await runErrand(gate, {
     in: task.id,

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import type { Params, Replies } from "../../wire/api.ts";
+import { OWNER } from "../../wire/names.ts";
 import { Failure, messageOf, type Result } from "../../wire/result.ts";
 import { ownersVerdict, undoChange } from "../changes/take-back.ts";
 import { launch } from "../commands/launch.ts";
@@ -9,7 +10,6 @@ import { GIT, GIT_VARIABLES, sh } from "../commands/errand.ts";
 import { failed } from "../failures.ts";
 import { accessTo, aliasesOf } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
-import { OWNER } from "../projects.ts";
 import { newId } from "../record/calls.ts";
 import { runErrand } from "./errand.ts";
 import { describeLoss, lossesOf, unfinishedIn } from "./losses.ts";

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import type { Params, Replies } from "../../wire/api.ts";
 import { Failure, messageOf, tried } from "../../wire/result.ts";
 import { sh } from "../commands/errand.ts";
-import { repositoryOf } from "../changes/commits.ts";
+import { checkoutOf } from "../changes/commits.ts";
 import { prepareWork } from "../changes/work.ts";
 import { atEntry } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
@@ -83,7 +83,7 @@ async function asAgents<T>(gate: Gate, { project }: Task, work: () => Promise<T>
   const footing = gate.projects.enter({ project, agent: "" });
   if (!footing.scope.grants.includes("commit")) return work();
   await prepareWork(gate, footing);
-  return work().finally(() => sight(repositoryOf(gate, footing), "command"));
+  return work().finally(() => sight(checkoutOf(gate, footing), "command"));
 }
 
 /** Commits everything on the task's branch. Where HEAD has left the branch, the commit has both as parents. */
