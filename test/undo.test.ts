@@ -42,8 +42,10 @@ describe("a command's change", () => {
     ]);
     const undo = await app.call("undo", { id: change });
     expect([undo.code, scan(app.root)]).toEqual(["ok", before]);
-    await app.undo(undo.change);
+    const redo = await app.undo(undo.change);
     expect(scan(app.root)).toEqual(after);
+    await app.undo(redo.id);
+    expect(scan(app.root)).toEqual(before);
   });
 
   test("is none if nothing differs in the end", async () => {
@@ -316,7 +318,7 @@ describe("cover", () => {
     const before = scan(app.root);
     for (const path of ["node_modules/x/index.js", "node_modules/y/new.js", "big.db", "data/1"])
       await app.call("write", { path, content: "new" });
-    await app.run("true");
+    expect((await app.run("sleep 0.3")).change).toBeUndefined();
     for (const { id } of await app.changes()) await app.undo(id);
     expect(scan(app.root)).toEqual(before);
   });

@@ -115,6 +115,9 @@ export class Snapshot {
     if (old === top && top.allWatched && touched.size === 0) return undefined;
 
     const affected = withAncestors(touched.keys());
+    const withEvents = touched
+      .entries()
+      .filter(([, names]) => names.values().some((sign) => sign === "event"));
     const walk: Walk = {
       root,
       recorder,
@@ -122,6 +125,7 @@ export class Snapshot {
       newRules,
       touched,
       affected,
+      stirred: withAncestors(withEvents.map(([folder]) => folder)),
       unsettled: [],
       closed: [],
       linked: false,

@@ -30,6 +30,8 @@ export interface Walk {
   touched: Touched;
   /** The touched folders and their ancestors. */
   affected: Set<string>;
+  /** Those of them in which an event said so. */
+  stirred: Set<string>;
   /** Folders for the next pass to look at again, whether or not they are touched. */
   unsettled: string[];
   /** Folders that a command has closed to its own user, which hides what it did in them. */
@@ -99,7 +101,7 @@ function* enter(
     absent: true,
     unseen: false,
     covered: differs && !skipped,
-    skipped: (differs && skipped) || walk.affected.has(path),
+    skipped: (differs && skipped) || walk.stirred.has(path),
   }[past];
   if (isNews && !outer.skipped) recorder.notice({ path, before: entry, after }, stats);
   if (differs) recorder.entries.set(path, after);
