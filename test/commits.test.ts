@@ -79,7 +79,7 @@ describe("with the grant", () => {
     "git switch -q other",
     "git merge -q other",
     "git commit -qm mine --allow-empty && git rebase -q other",
-    "git cherry-pick other",
+    "git cherry-pick -x other",
   ])("%s crosses the owner's protected files unasked, and can be undone", async (command) => {
     const app = await open();
     const before = app.state();
@@ -187,7 +187,8 @@ describe("with the grant", () => {
   });
 
   test.each([
-    "git switch -q main; echo evil > .mcp.json; rm -r .claude",
+    "git switch -q main; echo evil > .mcp.json; echo evil > .claude/more",
+    "git switch -q main; rm .mcp.json",
     "git switch -q main; ln .mcp.json x; echo evil > x; rm x",
   ])("naming git is no leave to write protected files: %s", async (command) => {
     const app = await open();

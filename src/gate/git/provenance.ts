@@ -21,6 +21,9 @@ interface History {
   links: Links;
 }
 
+/** What stands at one path in a commit. */
+type At = (commit: string) => Entry;
+
 const TRUSTED: (Maker | undefined)[] = ["owner", "upstream"];
 /** Most content comes from a commit this near, and is found without reading the rest. */
 const NEAR_COMMITS = 20;
@@ -90,18 +93,18 @@ async function foundIn(
       const stands = file.bytes
         ? some.some((id) => forms.includes(at(id)))
         : some.some(at) && isDeleted(history, newest, at);
-      const merged = !stands && some === searched && (await isMerged(repository, file, some.map(at)));
-      if (stands || merged) found.add(file.path);
+      const replays = file.bytes ? isMerged : isDropped;
+      if (stands || (some === searched && (await replays(repository, file, some, at)))) found.add(file.path);
     }
   }
   return found;
 }
 
 /** Whether it is what the file held, with the difference between two of its versions merged in. */
-async function isMerged(repository: Repository, file: Content, entries: Entry[]): Promise<boolean> {
+async function isMerged(repository: Repository, file: Content, commits: string[], at: At): Promise<boolean> {
   const { bytes, trusted } = file;
   if (!bytes || !trusted) return false;
-  const ids = [...new Set(entries)].flatMap((entry) =>
+  const ids = [...new Set(commits.map(at))].flatMap((entry) =>
     entry?.startsWith(`${modeOf(file)} `) ? entry.split(" ").slice(1) : [],
   );
   const versions = [...(await readObjects(repository, ids.slice(0, MERGED_VERSIONS))).values()].map(
@@ -111,6 +114,23 @@ async function isMerged(repository: Repository, file: Content, entries: Entry[])
   return versions.some((base) =>
     versions.some((theirs) => merge(base, trusted, theirs, deadline - performance.now())?.equals(bytes)),
   );
+}
+
+/** Whether one of the commits deleted just what the file held, as when that commit is cherry-picked. */
+async function isDropped(
+  repository: Repository,
+  { trusted }: Content,
+  commits: string[],
+  at: At,
+): Promise<boolean> {
+  const [first = ""] = commits;
+  const held = new Set(trusted ? commits.filter((id) => at(id)?.endsWith(idOf("blob", trusted, first))) : []);
+  if (held.size === 0) return false;
+  const links = await linksOf(
+    repository,
+    commits.filter((id) => at(id) === null),
+  );
+  return links.values().some((parents) => parents.some((id) => held.has(id)));
 }
 
 function modeOf({ link, executable }: Content): string {
@@ -127,7 +147,7 @@ function newestOf({ links }: History, commits: string[]): string[] {
 }
 
 /** Where lines of history were merged, one may still have the file, if another deleted that very content. */
-function isDeleted({ head, links }: History, newest: string[], at: (commit: string) => Entry): boolean {
+function isDeleted({ head, links }: History, newest: string[], at: At): boolean {
   const lacking = newest.filter((id) => at(id) === null);
   if (at(head) !== null || lacking.length === 0) return false;
   const dropped = new Set(Array.from(reach(links, lacking), at));
