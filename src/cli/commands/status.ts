@@ -43,7 +43,7 @@ function describe(status: Status & { clients: Connection[] }): string[] {
     clients: or(clients.flatMap(describeGuard), "none. Run: interlock connect claude"),
     requests: [requests > 0 ? paint("yellow", `${requests} waiting. Run: interlock watch`) : "none waiting"],
     undo: [
-      `${undo.changes} changes and ${undo.checkpoints} checkpoints, in ${(undo.bytes / 2 ** 20).toFixed(1)} MB with the projects' present files`,
+      `${(undo.bytes / 2 ** 20).toFixed(1)} MB stored; changes: ${undo.changes}, checkpoints: ${undo.checkpoints}`,
       ...undo.snapshots.map(({ path, percent }) => `taking a snapshot of ${visible(path)}: ${percent}%`),
     ],
     commands: table(
