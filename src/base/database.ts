@@ -51,7 +51,7 @@ export class Database {
     this.#handle.exec("PRAGMA wal_checkpoint(PASSIVE)");
   }
 
-  /** Gives free pages back to the file system, a few at a time. Returns whether any are left. */
+  /** Gives free pages back to the file system, a few at a time. Returns whether it gave any. */
   shrink(): boolean {
     const free = (): number =>
       this.get<{ freelist_count: number }>("PRAGMA freelist_count")?.freelist_count ?? 0;

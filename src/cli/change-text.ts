@@ -17,7 +17,7 @@ export function diffColour(line: string): Colour {
         : "none";
 }
 
-/** A line of a file may end in CR, which is no news. */
+/** The CR of a CRLF line is shown as one character, not as an escape. */
 export function diffWriter(write: Write): (event: ChangeEvent) => Promise<void> | void {
   return (event) => {
     if ("progress" in event) return showProgress(event.progress);
@@ -26,6 +26,15 @@ export function diffWriter(write: Write): (event: ChangeEvent) => Promise<void> 
       lines.map((line) => (diffColour(line) === "none" ? line : paint(diffColour(line), line))).join("\n"),
     );
   };
+}
+
+/** For --json, where the diff is part of the reply. */
+export async function withDiff<T>(
+  ask: (onEvent: (event: ChangeEvent) => void) => Promise<T>,
+): Promise<{ reply: T; diff: string }> {
+  let diff = "";
+  const reply = await ask((event) => void (diff += "diff" in event ? event.diff : ""));
+  return { reply, diff };
 }
 
 export function pathLines({ files, count }: Paths, most = Infinity): string[] {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { quoted } from "../base/quoted.ts";
 
 const UNIT_MS: Record<string, number | undefined> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
@@ -32,9 +33,7 @@ export function timeOf(text: string): number {
 /** One word is a line of shell. Several are one command and its arguments. */
 export function commandLine(words: string[]): string {
   if (words.length === 1) return words.join("");
-  return words
-    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
-    .join(" ");
+  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quoted(word))).join(" ");
 }
 
 /** Adds a command whose help starts with an example. */

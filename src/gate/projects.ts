@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { cacheFolder } from "../../bin/runtime.js";
 import { installed } from "../base/installation.ts";
 import type { Places } from "../base/places.ts";
+import { Turns } from "../base/turns.ts";
 import { isWithin } from "../policy/path-pattern.ts";
 import type { Policy, Project, Worktree } from "../policy/schema.ts";
 import { type Facts, rulesFor, type Scope, scopeOf } from "../policy/scope.ts";
@@ -30,6 +31,8 @@ export interface Footing {
 export class Projects {
   /** Worktrees that are being made or removed. Only the owner enters them. */
   readonly withheld = new Set<string>();
+  /** Worktrees are made, merged and removed one at a time. */
+  readonly turns = new Turns();
   readonly #file: PolicyFile;
   readonly #places: Places;
   readonly #home: string;

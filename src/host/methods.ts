@@ -22,7 +22,7 @@ import { openRequests, viewRequest } from "../gate/requests.ts";
 import { createWorktree } from "../gate/worktrees/create.ts";
 import { setWorktreeFiles } from "../gate/worktrees/files.ts";
 import { mergeWorktree } from "../gate/worktrees/merge.ts";
-import { inTurn, listWorktrees } from "../gate/worktrees/record.ts";
+import { listWorktrees } from "../gate/worktrees/record.ts";
 import { removeWorktree } from "../gate/worktrees/remove.ts";
 import { projectOf } from "../wire/names.ts";
 import type { AuditEntry, Events, Method, Params, Replies, RequestView } from "../wire/api.ts";
@@ -93,10 +93,10 @@ export const HANDLERS: Handlers = {
     checkpointsOf(gate.database, projectAt(gate, where)).map(viewCheckpoint),
   "checkpoint.restore": (params, { gate, emit }) => restore(gate, params, emit),
 
-  "worktree.new": (params, { gate }) => inTurn(gate, () => createWorktree(gate, params)),
+  "worktree.new": (params, { gate }) => gate.projects.turns.take(() => createWorktree(gate, params)),
   "worktree.list": ({ project }, { gate }) => listWorktrees(gate.policy.current(), project),
-  "worktree.merge": (params, { gate }) => inTurn(gate, () => mergeWorktree(gate, params)),
-  "worktree.remove": (params, { gate }) => inTurn(gate, () => removeWorktree(gate, params)),
+  "worktree.merge": (params, { gate }) => gate.projects.turns.take(() => mergeWorktree(gate, params)),
+  "worktree.remove": (params, { gate }) => gate.projects.turns.take(() => removeWorktree(gate, params)),
   "worktree.files": (params, { gate }) => setWorktreeFiles(gate, params),
 
   async check({ agent = EXEC_AGENT, command, ...where }, { gate }) {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ChangeView } from "../../wire/changes.ts";
-import { diffWriter, pathLines } from "../change-text.ts";
+import { diffWriter, pathLines, withDiff } from "../change-text.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, where, wholeNumber } from "../options.ts";
 import { paged } from "../pager.ts";
@@ -53,13 +53,10 @@ export function addChanges(program: Command): void {
         withHost(async (call) => {
           const params = { id, paths, cwd: process.cwd() };
           if (json) {
-            let diff = "";
-            const change = await call(
-              "change.diff",
-              { ...params, names },
-              (event) => (diff += "diff" in event ? event.diff : ""),
+            const { reply, diff } = await withDiff((onEvent) =>
+              call("change.diff", { ...params, names }, onEvent),
             );
-            return report({ json }, { ...change, diff }, () => []);
+            return report({ json }, { ...reply, diff }, () => []);
           }
           const change = await call("change.diff", { ...params, names: true });
           await paged(pager, async (write) => {

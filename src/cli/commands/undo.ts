@@ -4,7 +4,7 @@ import type { ChangeEvent, UndoView } from "../../wire/changes.ts";
 import type { Call } from "../../wire/client.ts";
 import { Failure, tried } from "../../wire/result.ts";
 import { visible } from "../../wire/visible.ts";
-import { diffWriter, pathLines } from "../change-text.ts";
+import { diffWriter, pathLines, withDiff } from "../change-text.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, timeOf, where } from "../options.ts";
 import { paged } from "../pager.ts";
@@ -106,9 +106,8 @@ async function takeBack(
   ask: (call: Call, show: (event: ChangeEvent) => unknown) => Promise<UndoView>,
 ): Promise<void> {
   if (json) {
-    let diff = "";
-    const done = await withHost((call) => ask(call, (event) => (diff += "diff" in event ? event.diff : "")));
-    return report({ json }, preview ? { ...done, diff } : done, () => []);
+    const { reply, diff } = await withHost((call) => withDiff((onEvent) => ask(call, onEvent)));
+    return report({ json }, preview ? { ...reply, diff } : reply, () => []);
   }
   await paged(preview === true, async (write) => {
     const done = await withHost((call) => ask(call, diffWriter(write)));

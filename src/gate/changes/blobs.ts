@@ -1,7 +1,7 @@
 // The bytes of files and links, each kept once, under its hash.
 import type { Database } from "../../base/database.ts";
 import { Failure } from "../../wire/result.ts";
-import type { State } from "../files/state.ts";
+import { isFile, isKept, type State } from "../files/state.ts";
 
 const PAGE = 2000;
 const sweeps = new WeakMap<Database, Sweep>();
@@ -31,6 +31,11 @@ export function bytesOf(database: Database, { bytes, content }: State): Buffer {
   if (!kept)
     throw new Failure("not_found", "An earlier version of a file is no longer kept.\nSee: interlock changes");
   return Buffer.from(kept.buffer, kept.byteOffset, kept.length);
+}
+
+/** Nothing, unless the state is a file that undo covers. */
+export function fileBytesOf(database: Database, state: State | undefined): Buffer | undefined {
+  return state && isFile(state) && isKept(state) ? bytesOf(database, state) : undefined;
 }
 
 export function storedBytes(database: Database): number {

@@ -5,7 +5,16 @@ import { shown } from "../../policy/decide.ts";
 import { inRepositorySettings } from "../../policy/git-paths.ts";
 import type { PathChange } from "../../wire/changes.ts";
 import { visible } from "../../wire/visible.ts";
-import { type Delta, isFile, isFolder, isKept, isLink, kindOf, type State } from "../files/state.ts";
+import {
+  contentKey,
+  type Delta,
+  isFile,
+  isFolder,
+  isKept,
+  isLink,
+  kindOf,
+  type State,
+} from "../files/state.ts";
 import { withAncestors } from "../files/tree.ts";
 import { isIndex, isRef, repositoryOf } from "../git/state.ts";
 import { diffOf } from "../text/diff.ts";
@@ -40,13 +49,12 @@ export function told(deltas: readonly Delta[]): Told[] {
     ((before ?? after)?.size ?? 0) > 0 && !repositoryOf(path);
   const sources = Map.groupBy(
     plain.filter((delta) => !delta.after && movable(delta)).toReversed(),
-    ({ before }) => `${kindOf(before)} ${before?.content}`,
+    ({ before }) => contentKey(before),
   );
   const moved = new Set<Delta>();
   const all = plain.map((delta): Told => {
     const { before, after } = delta;
-    const source =
-      !before && movable(delta) ? sources.get(`${kindOf(after)} ${after?.content}`)?.pop() : undefined;
+    const source = !before && movable(delta) ? sources.get(contentKey(after))?.pop() : undefined;
     if (source) moved.add(source);
     return source ? { ...delta, before: source.before, from: source.path } : delta;
   });
@@ -76,10 +84,14 @@ export function pathChanges(root: string, deltas: readonly Delta[]): PathChange[
   return [...new Map(lines.map((line) => [line.path, line])).values()];
 }
 
-/** A few of the names, for a sentence. */
+/** The first few, for a sentence. */
+export function someOf(names: readonly string[], show = (name: string): string => name): string {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  return names.slice(0, MOST_NAMED).map(show).join(", ") + more;
+}
+
 export function named(root: string, paths: readonly string[]): string {
-  const names = paths.slice(0, MOST_NAMED).map((path) => visible(shown({ root }, path)));
-  return names.join(", ") + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "");
+  return someOf(paths, (path) => visible(shown({ root }, path)));
 }
 
 /** One text for each path, with git's own files last. Of those, a review shows only the ones that people read. */

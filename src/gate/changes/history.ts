@@ -15,7 +15,6 @@ export interface Change extends Call {
 }
 
 export interface Logged extends Delta {
-  seq: number;
   change: string | null;
   /** Those of that change. */
   project: string | null;
@@ -27,6 +26,8 @@ type ChangeRow = Omit<Change, "overlapped"> & { overlapped: string; running: str
 
 /** The tool of a change that takes away what a command should not have written. */
 export const SET_ASIDE = "set-aside";
+/** A condition on deltas: their change has not ended. */
+export const RUNNING = "change IN (SELECT id FROM changes WHERE running IS NOT NULL)";
 const AMONG = "path IN (SELECT value FROM json_each(?))";
 
 export class History {
@@ -106,8 +107,7 @@ export class History {
   /** All that has happened to the paths since the oldest unfinished change began. */
   sinceUnfinished(paths: readonly string[]): Logged[] {
     if (paths.length === 0) return [];
-    const start =
-      "SELECT min(seq) FROM deltas WHERE change IN (SELECT id FROM changes WHERE running IS NOT NULL)";
+    const start = `SELECT min(seq) FROM deltas WHERE ${RUNNING}`;
     return this.#deltas(`seq >= (${start}) AND ${AMONG}`, JSON.stringify(paths.map(pathToRow)));
   }
 
@@ -166,7 +166,7 @@ export class History {
   }
 
   #deltas(where: string, ...values: (string | number)[]): Logged[] {
-    const sql = `SELECT seq, change, project, agent, tool, path, before, after FROM deltas LEFT JOIN changes ON id = change WHERE ${where} ORDER BY seq`;
+    const sql = `SELECT change, project, agent, tool, path, before, after FROM deltas LEFT JOIN changes ON id = change WHERE ${where} ORDER BY seq`;
     return this.#database
       .all<DeltaRow & Omit<Logged, keyof Delta>>(sql, ...values)
       .map((row) => ({ ...row, ...deltaFromRow(row) }));

@@ -6,6 +6,7 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { Sweep } from "./blobs.ts";
 import { Entries } from "./entries.ts";
+import { RUNNING } from "./history.ts";
 import { pathToRow, within } from "./rows.ts";
 
 interface Use {
@@ -17,8 +18,6 @@ interface Use {
 
 const PAGE = 2000;
 const DAY_MS = 86_400_000;
-/** A change that is still running stays whole. */
-const RUNNING = "change IN (SELECT id FROM changes WHERE running IS NOT NULL)";
 const CONTENTS = "before ->> 'content' AS before, after ->> 'content' AS after";
 
 export function prune(database: Database, policy: Policy, now = Date.now()): Promise<void> {
@@ -29,6 +28,7 @@ function* pruning(database: Database, policy: Policy, now: number): Generator<vo
   using sweep = new Sweep(database);
   yield* sweep.gather();
   yield* spareEntries(database, policy, sweep);
+  // A change that is still running stays whole.
   const inUse = `SELECT ${CONTENTS} FROM journal UNION SELECT ${CONTENTS} FROM deltas WHERE ${RUNNING}`;
   for (const { before, after } of database.all<Use>(inUse))
     for (const content of [before, after]) sweep.spare(content);

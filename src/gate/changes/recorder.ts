@@ -96,6 +96,11 @@ export class Recorder {
     return this.works.values().find((work) => work.id === id);
   }
 
+  /** For asking of many deltas whether their change is still open. */
+  openIds(): ReadonlySet<string | null> {
+    return new Set(this.works.values().map(({ id }) => id));
+  }
+
   /** Returns whether it changed anything. */
   conclude(work: Work): boolean {
     const any = this.database.quickly(() => this.history.conclude(work));

@@ -6,7 +6,6 @@ import { statOf } from "../files/resolve.ts";
 import {
   type Delta,
   fileState,
-  isFile,
   isFolder,
   isKept,
   kindOf,
@@ -18,7 +17,7 @@ import { packedRefOf, packedRefsOf } from "../git/packed-refs.ts";
 import { gitFolderAround, inObjectStore, isIncidental, isObject } from "../git/state.ts";
 import { merge } from "../text/merge.ts";
 import { alike } from "./alike.ts";
-import { bytesOf } from "./blobs.ts";
+import { fileBytesOf } from "./blobs.ts";
 import { fit, type Fitted, Wishes } from "./fit.ts";
 import { joined, overall } from "./history.ts";
 import { Strays } from "./strays.ts";
@@ -58,8 +57,7 @@ export function reverse(
   const all = new Map(overall([...undone, ...restored]).map((delta) => [delta.path, delta]));
   const strays = new Strays([...all.values()], from);
   const deadline = performance.now() + LIMITS.mergeMs;
-  const read = (state: State | undefined): Buffer | undefined =>
-    state && isFile(state) && isKept(state) ? bytesOf(database, state) : undefined;
+  const read = (state: State | undefined): Buffer | undefined => fileBytesOf(database, state);
 
   /** Later commits may need any object, so one is put back and never taken away, unless its repository goes too. */
   function staysInGit({ path, before }: Delta, now: State | undefined): boolean {

@@ -1,12 +1,12 @@
 // What the owner sees of changes.
-import { basename, dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LIMITS } from "../../base/limits.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Params } from "../../wire/api.ts";
 import type { ChangeEvent, ChangeView, Paths, StorageView } from "../../wire/changes.ts";
 import { Failure, tried } from "../../wire/result.ts";
-import { realPath } from "../files/resolve.ts";
+import { realEntry, realPath } from "../files/resolve.ts";
 import type { Delta } from "../files/state.ts";
 import type { Gate } from "../gate.ts";
 import { placeIn } from "../projects.ts";
@@ -94,9 +94,7 @@ export function projectAt(
 /** A path is relative to where the owner stands, if that is in the project. A link is meant itself. */
 export function pathsFrom(root: string, cwd: string, paths: readonly string[]): string[] {
   const base = isWithin(root, realPath(cwd)) ? cwd : root;
-  return paths
-    .map((path) => resolve(base, path))
-    .map((path) => resolve(realPath(dirname(path)), basename(path)));
+  return paths.map((path) => realEntry(resolve(base, path)));
 }
 
 export function pathsOf(root: string, deltas: readonly Delta[], most: number = LIMITS.listEntries): Paths {

@@ -10,7 +10,7 @@ import { ask, prepare } from "../prepare.ts";
 import type { Footing } from "../projects.ts";
 import { newId } from "../record/calls.ts";
 import { undo } from "../tools/undo.ts";
-import { bytesOf } from "./blobs.ts";
+import { fileBytesOf } from "./blobs.ts";
 import { catchUp } from "./catch-up.ts";
 import { MOST_NAMED, named } from "./describe.ts";
 import { fit, Wishes } from "./fit.ts";
@@ -66,7 +66,7 @@ export async function takeBackSwitch(
 ): Promise<string[]> {
   if (work.background) return [];
   const { database } = gate;
-  const switched = switchedFiles(scope.root, overall(deltas), (state) => bytesOf(database, state));
+  const switched = switchedFiles(scope.root, overall(deltas), (state) => fileBytesOf(database, state));
   const stuck = [...switched]
     .filter(([path, id]) => !canWrite(work, path) && !holdsBlob(path, id))
     .map(([path]) => path);

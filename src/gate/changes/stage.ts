@@ -1,7 +1,7 @@
 // Edits that the host is about to make, as a call's plan holds them.
 import { decide } from "../../policy/decide.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { aliasesOf } from "../files/guards.ts";
+import { aliasFinder } from "../files/guards.ts";
 import type { Folder } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
 import { isIndex } from "../git/state.ts";
@@ -31,7 +31,8 @@ export function stageEdits(gate: Gate, scope: Scope, top: Folder, edits: Edits):
 
 /** What a rule keeps from agents stays out of diffs, under any of its names. */
 export function tellingOf({ database }: Gate, scope: Scope, top: Folder): Telling {
+  const aliasesOf = aliasFinder(scope, top, scope.root);
   const shows = (path: string): boolean =>
-    decide(scope, [{ kind: "read", path, aliases: aliasesOf(scope, top, path) }]).effect !== "deny";
+    decide(scope, [{ kind: "read", path, aliases: aliasesOf(path) }]).effect !== "deny";
   return { database, root: scope.root, shows };
 }

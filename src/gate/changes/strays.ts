@@ -1,6 +1,6 @@
 // What was moved out of a place that undo does not cover looks new, and is the only copy.
 import { statOf } from "../files/resolve.ts";
-import { type Delta, isFile, isKept, kindOf, type State, unkeptState } from "../files/state.ts";
+import { contentKey, type Delta, isFile, isKept, type State, unkeptState } from "../files/state.ts";
 import { TICK_MS } from "./recorder.ts";
 
 export class Strays {
@@ -15,7 +15,7 @@ export class Strays {
     this.#from = from;
     for (const delta of deltas) {
       const { before } = delta;
-      if (before && isKept(before)) this.#returning.add(keyOf(before));
+      if (before && isKept(before)) this.#returning.add(contentKey(before));
       else if (before) this.#lost.set(before.content, delta);
     }
   }
@@ -27,10 +27,6 @@ export class Strays {
     const origin = isFile(now) ? this.#lost.get(unkeptState(stats).content) : undefined;
     if (origin && origin.path !== path) return origin;
     const older = stats.birthtimeMs < this.#from - TICK_MS;
-    return !before && older && !this.#returning.has(keyOf(now)) ? "unknown" : undefined;
+    return !before && older && !this.#returning.has(contentKey(now)) ? "unknown" : undefined;
   }
-}
-
-function keyOf(state: State): string {
-  return `${kindOf(state)} ${state.content}`;
 }

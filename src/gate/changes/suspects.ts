@@ -21,7 +21,7 @@ export function suspectsOf(
   deltas: readonly Delta[],
 ): Delta[] {
   const { history } = recorder;
-  const open = new Set<string | null>(recorder.works.values().map(({ id }) => id));
+  const open = recorder.openIds();
   const others = work.ended ? work.overlapped.filter((id) => open.has(id)) : [];
   const shared = others
     .flatMap((id) => history.deltasOf(id, work.after))

@@ -108,7 +108,7 @@ function callsOwn({ recorder }: Gate, scope: Scope, all: Logged[]): { deltas: Lo
     scope,
     all.map(({ path }) => path),
   );
-  const open = new Set<string | null>(recorder.works.values().map(({ id }) => id));
+  const open = recorder.openIds();
   const {
     running = [],
     elsewhere = [],

@@ -3,6 +3,7 @@ import { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { LIMITS } from "../../base/limits.ts";
 import { SYSTEM_PATH } from "../../base/places.ts";
+import { quoted } from "../../base/quoted.ts";
 import type { Permit } from "../../policy/decide.ts";
 import type { Gate } from "../gate.ts";
 import type { Footing } from "../projects.ts";
@@ -15,7 +16,6 @@ export const GIT = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c m
 
 /** A line of shell in which each value is one word, and a list is several. */
 export function sh(parts: TemplateStringsArray, ...values: (string | string[])[]): string {
-  const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   return String.raw({ raw: parts }, ...values.map((value) => [value].flat().map(quoted).join(" ")));
 }
 

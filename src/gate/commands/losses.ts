@@ -1,5 +1,5 @@
 // What a command would plainly destroy, and undo could not bring back. The owner is asked first.
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { decide, type Doubt, shown } from "../../policy/decide.ts";
 import { destroyedBy, type Loss } from "../../policy/losses.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
@@ -13,7 +13,7 @@ import { MOST_NAMED } from "../changes/describe.ts";
 import type { Entries } from "../changes/entries.ts";
 import { globExpander, wildcardOf } from "../files/glob.ts";
 import { ignoreTest } from "../files/ignores.ts";
-import { realPath, statOf } from "../files/resolve.ts";
+import { realEntry, realPath, statOf, withHome } from "../files/resolve.ts";
 import { isFolder, isKept } from "../files/state.ts";
 import type { Folder } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
@@ -60,22 +60,18 @@ export async function lossesOf(gate: Gate, footing: Footing, cwd: string, line: 
 
 /** What the word means now. `rm` takes a link itself, and a redirection writes through it. */
 function pathsOf(scope: Scope, cwd: string, loss: Loss, expand: ReturnType<typeof globExpander>): string[] {
-  const home = (word: string): string => word.replace(/^~(?=\/|$)/, () => scope.home);
-  const base = loss.folders.reduce((folder, next) => resolve(folder, home(next)), cwd);
+  const base = loss.folders.reduce((folder, next) => resolve(folder, withHome(next, scope.home)), cwd);
   const follows = loss.overwrite || loss.word.endsWith("/");
-  return expand(base, home(loss.word))
-    .flatMap(
-      (path) =>
-        tried(() => (follows ? realPath(path) : resolve(realPath(dirname(path)), basename(path)))) ?? [],
-    )
+  return expand(base, withHome(loss.word, scope.home))
+    .flatMap((path) => tried(() => (follows ? realPath(path) : realEntry(path))) ?? [])
     .filter((path) => (loss.overwrite ? statOf(path)?.isFile() : statOf(path)));
 }
 
 function unkeptAt(entries: Entries, { root }: Scope, path: string): string[] {
   const entry = entries.get(path);
   if (entry && !isKept(entry)) return [path];
-  if (entry || isWithin(path, root))
-    return isFolder(entry) || !entry ? entries.unkeptUnder(entry ? path : root).map((each) => each.path) : [];
+  if (entry && !isFolder(entry)) return [];
+  if (entry || isWithin(path, root)) return entries.unkeptUnder(entry ? path : root).map((each) => each.path);
   // What has no entry lies in a folder that is skipped, unless it is a socket or the like.
   const stats = statOf(path);
   return stats?.isFile() || stats?.isDirectory() ? [path] : [];

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { Failure, tried } from "../../wire/result.ts";
 import { nameFromBytes, onDisk } from "./names.ts";
@@ -13,6 +13,15 @@ const COARSEST_CLOCK_MS = 2000;
  */
 export function realPath(path: string): string {
   return tried(() => nameFromBytes(realpathSync.native(onDisk(path), "buffer"))) ?? walk(path);
+}
+
+/** The same, but a link at the very end is meant itself. */
+export function realEntry(path: string): string {
+  return join(realPath(dirname(path)), basename(path));
+}
+
+export function withHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
 }
 
 export function statOf(path: string): Stats | undefined {

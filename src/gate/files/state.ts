@@ -50,6 +50,11 @@ export function sameContent(a: State | undefined, b: State | undefined): boolean
   return kindOf(a) === kindOf(b) && a?.content === b?.content;
 }
 
+/** Equal for states of the same content. */
+export function contentKey(state: State | undefined): string {
+  return `${kindOf(state)} ${state?.content}`;
+}
+
 export function sameState(a: State | undefined, b: State | undefined): boolean {
   return a?.mode === b?.mode && a?.content === b?.content;
 }
@@ -68,22 +73,18 @@ export function unkeptState({ mode, size, ino, mtimeMs }: Stats): State {
 }
 
 /** No link on the way is followed, so what lies behind one is absent. */
-export function observe(path: string, mostBytes?: number): State | undefined {
+export function observe(path: string): State | undefined {
   const stats = tried(() => atEntry(path, (held) => lstatSync(held, { throwIfNoEntry: false })));
-  return stats && stateFrom(path, stats, mostBytes);
+  return stats && stateFrom(path, stats);
 }
 
 /** Sockets, FIFOs and devices hold nothing that could be lost, and count as absent. */
-export function stateFrom(
-  path: string,
-  stats: Stats,
-  mostBytes: number = LIMITS.editableBytes,
-): State | undefined {
+export function stateFrom(path: string, stats: Stats): State | undefined {
   if (stats.isDirectory()) return folderState(stats.mode);
   if (!stats.isFile() && !stats.isSymbolicLink()) return undefined;
   const read = (fd: number): Buffer | undefined => {
     const opened = fstatSync(fd);
-    return opened.isFile() && opened.size <= mostBytes ? readFileSync(fd) : undefined;
+    return opened.isFile() && opened.size <= LIMITS.editableBytes ? readFileSync(fd) : undefined;
   };
   const bytes = tried(() =>
     stats.isFile()

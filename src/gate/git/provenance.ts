@@ -123,8 +123,9 @@ async function isDropped(
   commits: string[],
   at: At,
 ): Promise<boolean> {
-  const [first = ""] = commits;
-  const held = new Set(trusted ? commits.filter((id) => at(id)?.endsWith(idOf("blob", trusted, first))) : []);
+  if (!trusted) return false;
+  const blob = idOf("blob", trusted, commits[0] ?? "");
+  const held = new Set(commits.filter((id) => at(id)?.endsWith(blob)));
   if (held.size === 0) return false;
   const links = await linksOf(
     repository,

@@ -1,6 +1,6 @@
 // Reads from a command's deltas which tracked files git meant to rewrite.
 import { dirname, join } from "node:path";
-import { type Delta, isFile, isKept, observe, type State } from "../files/state.ts";
+import { type Delta, observe, type State } from "../files/state.ts";
 import { gitFolderOf } from "./folder.ts";
 import { stagedIn } from "./index-file.ts";
 import { idOf } from "./objects.ts";
@@ -16,10 +16,8 @@ const ID_AT = 12;
 export function switchedFiles(
   root: string,
   deltas: readonly Delta[],
-  read: (state: State) => Buffer,
+  bytesOf: (state: State | undefined) => Buffer | undefined,
 ): Map<string, string | undefined> {
-  const bytesOf = (state: State | undefined): Buffer | undefined =>
-    state && isFile(state) && isKept(state) ? read(state) : undefined;
   const switched = new Map<string, string | undefined>();
   for (const index of deltas.filter(({ path, before }) => before && isIndex(path))) {
     const folder = dirname(index.path);

@@ -10,6 +10,7 @@ import { bubblewrapProgram, downloaded } from "../../../bin/runtime.js";
 import { installed } from "../../base/installation.ts";
 import { SYSTEM_PATH } from "../../base/places.ts";
 import { findProgram } from "../../base/programs.ts";
+import { quoted } from "../../base/quoted.ts";
 import { Failure } from "../../wire/result.ts";
 import { listsOf } from "./runtime-lists.ts";
 import { signalTree } from "./runtime-tree.ts";
@@ -174,8 +175,4 @@ function scriptOf({ command, cwd, env }: Job): string {
   const variables = Object.entries(env).map(([name, value]) => `export ${quoted(`${name}=${value}`)}`);
   const start = `echo >&3; exec /bin/bash -c -- ${quoted(command)} </dev/null 3>&-`;
   return ["{", `cd ${quoted(cwd)} || exit`, "unset OLDPWD", ...variables, start, "}\n"].join("\n");
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -3,7 +3,7 @@ import { shown } from "../../policy/decide.ts";
 import type { PathStep } from "../../policy/rule.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { aliasesOf } from "../files/guards.ts";
-import { realPath, statOf } from "../files/resolve.ts";
+import { realPath, statOf, withHome } from "../files/resolve.ts";
 import type { Folder } from "../files/tree.ts";
 
 /** A path from a tool's input, looked up. */
@@ -17,7 +17,7 @@ export interface Target {
 }
 
 export function locate(scope: Scope, top: Folder, input: string): Target {
-  const expanded = input.replace(/^~(?=\/|$)/, () => scope.home);
+  const expanded = withHome(input, scope.home);
   // Not normalised first: `link/..` is the parent of where the link leads.
   const real = realPath(expanded.startsWith("/") ? expanded : `${scope.root}/${expanded}`);
   const typed = resolve(scope.root, expanded);

@@ -23,7 +23,7 @@ export interface Listing<Input = unknown> {
 }
 
 export interface Tool<Input = unknown> extends Listing<Input> {
-  /** Looks up names only. Nothing is opened until policy has seen the steps. */
+  /** Changes no file, and hands the caller no content until policy has seen the steps. */
   plan(input: Input, footing: Footing, gate: Gate, caller: Caller): Promise<Plan>;
 }
 

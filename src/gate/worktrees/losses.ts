@@ -4,6 +4,7 @@ import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { OWNER } from "../../wire/names.ts";
 import { tried } from "../../wire/result.ts";
+import { someOf } from "../changes/describe.ts";
 import { sh } from "../commands/errand.ts";
 import { accessTo } from "../files/guards.ts";
 import { readWhole } from "../files/open.ts";
@@ -30,7 +31,6 @@ export interface Loss {
   fitsBranch: boolean;
 }
 
-const NAMED = 10;
 const UNFINISHED = {
   "rebase-merge": "rebase",
   "rebase-apply": "rebase",
@@ -54,8 +54,7 @@ export async function lossesOf(gate: Gate, task: Task): Promise<Loss[]> {
 }
 
 export function describeLoss({ what, names }: Omit<Loss, "fitsBranch">): string {
-  const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : "";
-  return `${what}: ${names.slice(0, NAMED).join(", ")}${more}`;
+  return `${what}: ${someOf(names)}`;
 }
 
 export function unfinishedIn({ prefix, gitFolder }: Repository): string[] {

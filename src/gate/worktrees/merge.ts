@@ -8,7 +8,7 @@ import { ownersVerdict, undoChange } from "../changes/take-back.ts";
 import { launch } from "../commands/launch.ts";
 import { GIT, GIT_VARIABLES, sh } from "../commands/errand.ts";
 import { failed } from "../failures.ts";
-import { accessTo, aliasesOf } from "../files/guards.ts";
+import { accessTo, aliasFinder } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
 import { newId } from "../record/calls.ts";
 import { runErrand } from "./errand.ts";
@@ -100,10 +100,10 @@ async function pathsToChange(gate: Gate, task: Task, before: string, after: stri
     .split("\0")
     .slice(0, -1);
   const { scope, workspace } = gate.projects.enter({ project: task.project, agent: OWNER });
-  const tree = await workspace.tree().fresh();
+  const aliasesOf = aliasFinder(scope, await workspace.tree().fresh(), scope.root);
   const names = paths.filter((name) => {
     const path = join(task.main, name);
-    return accessTo(scope, path, false, aliasesOf(scope, tree, path)) !== "write";
+    return accessTo(scope, path, false, aliasesOf(path)) !== "write";
   });
   if (names.length === 0) return paths;
   throw new Failure(

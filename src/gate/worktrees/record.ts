@@ -19,15 +19,6 @@ export interface Task extends Worktree {
   clientFiles?: string[] | undefined;
 }
 
-const turns = new WeakMap<Gate, Promise<unknown>>();
-
-/** Worktrees are made, merged and removed one at a time. */
-export function inTurn<T>(gate: Gate, work: () => Promise<T>): Promise<T> {
-  const turn = (turns.get(gate) ?? Promise.resolve()).then(work, work);
-  turns.set(gate, turn);
-  return turn;
-}
-
 /** Keeps agents out of a worktree until it is disposed of. */
 export function withhold({ projects }: Gate, { id }: Task): Disposable {
   projects.withheld.add(id);
