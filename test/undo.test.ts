@@ -262,6 +262,13 @@ test("a diff never shows what a denied file holds, under any name", async () => 
   expect(diffs.join()).not.toContain("s3cret");
 });
 
+test("a review gives only the size of a binary file, and an approval shows what it says", async () => {
+  const app = await createGate();
+  const { change } = await app.run(String.raw`printf 'inside\0\1\2' | tee image > .envrc`);
+  expect(await app.diff(change)).toMatch(/^(Binary file \S+: absent before, 9 bytes after\.\n){2}$/);
+  expect(app.gate.calls.open()[0]?.question?.diff).toContain("+inside");
+});
+
 describe("a restore", () => {
   test("takes back everybody's work, shows it first, and can be undone", async () => {
     const app = await createGate(FILES);

@@ -109,7 +109,7 @@ export function* diffsOf(telling: Telling, deltas: readonly Delta[]): Generator<
 }
 
 function diffOfOne(
-  { database, root, shows, binaryToo }: Telling,
+  { database, root, shows, binaryToo = false }: Telling,
   { path, from, before, after }: Told,
 ): string {
   const name = shown({ root }, path);
