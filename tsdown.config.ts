@@ -8,7 +8,8 @@ const shared: UserConfig = {
   clean: false,
   // Bundled, the libraries load in a third of the time and memory. These find files beside themselves.
   deps: {
-    alwaysBundle: (id) => !/^(@vscode\/ripgrep|@anthropic-ai\/sandbox-runtime|pino|jsonc-parser)/.test(id),
+    alwaysBundle: (id) =>
+      !/^(@vscode\/ripgrep|@anthropic-ai\/sandbox-runtime|@napi-rs\/keyring|pino|jsonc-parser)/.test(id),
     onlyBundle: false,
   },
 };

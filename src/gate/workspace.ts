@@ -9,6 +9,7 @@ import { realPath } from "./files/resolve.ts";
 import { Tree } from "./files/tree.ts";
 import type { Watching } from "./files/watching.ts";
 import { GitView } from "./sandbox/git-view.ts";
+import { HomeFiles } from "./sandbox/home-files.ts";
 import { Pipes } from "./sandbox/pipes.ts";
 import type { Backend, Sandbox, Site } from "./sandbox/sandbox.ts";
 
@@ -20,6 +21,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
   closed = false;
   readonly site: Site;
   readonly gitView: GitView;
+  readonly homeFiles: HomeFiles;
   readonly watching: Watching;
   readonly #trees = new Map<string, Tree>();
   #sandbox: Promise<Sandbox> | undefined;
@@ -39,6 +41,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
       onConnection,
     };
     this.gitView = new GitView(this.site);
+    this.homeFiles = new HomeFiles(this.site.privateHome);
   }
 
   /** The project's tree, or that of a folder which a rule names. */

@@ -1,5 +1,6 @@
 // The format of policy.yaml: its type, its validation and policy.schema.json all come from here.
 import { z } from "zod";
+import { envFile, registry } from "../wire/access.ts";
 import { grant, variableName } from "../wire/api.ts";
 import { name, profile, stance } from "../wire/rules.ts";
 import { EFFECTS } from "../wire/names.ts";
@@ -89,6 +90,24 @@ function byName<Item extends z.ZodType>(item: Item): z.ZodType<Map<string, z.out
     .transform((items) => new Map(Object.entries(items ?? {})));
 }
 
+/** The same, as a plain object. */
+function recordOf<Item extends z.ZodType>(
+  key: z.ZodString,
+  item: Item,
+): z.ZodType<Record<string, z.output<Item>>> {
+  return z
+    .record(key, item)
+    .nullish()
+    .transform((items) => items ?? {});
+}
+
+const pathInProject = z
+  .string()
+  .regex(
+    /^(?!~)(?!(.*\/)?\.\.?(\/|$))[^/\p{C}]+(\/[^/\p{C}]+)*$/u,
+    "give a path from the top of the project",
+  );
+
 const worktree = z.strictObject({
   path: absolutePath,
   branch: z.string(),
@@ -107,17 +126,37 @@ const project = z.strictObject({
       "is not a built-in rule",
     ),
   ).describe("Built-in rules that do not apply here."),
-  env: z
-    .record(variableName, z.string("must be text; put it in quotes").regex(/^[^\0]*$/))
-    .nullish()
-    .transform((env) => env ?? {})
-    .describe("Variables for the project's commands."),
+  env: recordOf(variableName, z.string("must be text; put it in quotes").regex(/^[^\0]*$/)).describe(
+    "Variables for the project's commands.",
+  ),
+  envFiles: recordOf(pathInProject, envFile).describe("What commands find in each env file."),
+  registries: listOf(registry).describe("Package registries. Their tokens are in the vault."),
+  certificates: listOf(absolutePath).describe("PEM files of more authorities to trust."),
+  toolchains: recordOf(variableName, absolutePath).describe("Where your shell says that toolchains are."),
+  signing: z
+    .strictObject({
+      format: z.enum(["ssh", "openpgp", "x509"]),
+      key: z
+        .string()
+        .regex(/^[^-\0][^\0]*$/)
+        .describe("As in git's user.signingKey."),
+      program: absolutePath,
+      keyring: absolutePath.optional().describe("As in GNUPGHOME."),
+    })
+    .optional()
+    .describe("How the host signs commits that are made in the sandbox."),
+  remotes: recordOf(z.string().regex(/^[\w./-]+$/), z.string().regex(/^[^-\s]\S*$/)).describe(
+    "The remotes that the host fetches from, with your credentials.",
+  ),
+  sshCommand: z.string().optional().describe("What the host runs in place of ssh, to fetch."),
+  sshAgent: absolutePath.optional().describe("As in SSH_AUTH_SOCK. Only the host uses it."),
   searchPath: z
     .string()
     .default("/usr/local/bin:/usr/bin:/bin")
     .describe("The PATH of the project's commands."),
   gitFolders: listOf(absolutePath).describe("Where git keeps its data, if .git is a file."),
   worktreeFiles: listOf(z.string()).describe("Ignored files that each new worktree gets a copy of."),
+  worktreeSetup: z.string().optional().describe("A command that is run in each new worktree."),
   worktrees: byName(worktree).describe("Kept by interlock worktree."),
   proxy: z
     .strictObject({

@@ -59,6 +59,7 @@ export const methods = {
     name: name.optional(),
     grants: z.array(grant).optional(),
     searchPath: z.string(),
+    shell: z.record(z.string(), z.string()).optional(),
     proxy: z.strictObject({
       http: z.string().optional(),
       https: z.string().optional(),

@@ -31,6 +31,7 @@ export function addProject(program: Command): void {
         grants: grant,
         searchPath: process.env["PATH"] ?? "",
         proxy: proxyOfShell(),
+        shell: Object.fromEntries(Object.entries(process.env).map(([key, value = ""]) => [key, value])),
       };
       const added = await withHost((call) => call("project.add", params));
       report(options, added, () => [`Added ${describe(added)}`]);

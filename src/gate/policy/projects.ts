@@ -11,6 +11,7 @@ import { git } from "../git/run.ts";
 import { forgetSightings } from "../git/sightings.ts";
 import { placeIn, projectIn } from "../projects.ts";
 import { openRequests, withdraw } from "../requests.ts";
+import { recordToolchains } from "../sandbox/toolchains.ts";
 import { changePolicy } from "./change.ts";
 import { historyWarnings } from "./history.ts";
 
@@ -50,6 +51,7 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
     grants,
     searchPath,
     proxy,
+    toolchains: recordToolchains(params.shell ?? {}, gate.places.home),
     ...(!known && gitFolders.length > 0 && { gitFolders }),
   };
   const policy = changePolicy(gate, name, `project add ${path} (${grants.join(", ")})`, (edit) => {

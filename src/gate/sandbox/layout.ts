@@ -10,9 +10,14 @@ import { realPath, statOf } from "../files/resolve.ts";
 import type { Workspace } from "../workspace.ts";
 import { thinOut } from "./crowding.ts";
 import type { Layout } from "./sandbox.ts";
-import { inSystemFolder, SYSTEM_FOLDERS, toolchainsOf } from "./toolchains.ts";
+import { inSystemFolder, SYSTEM_FOLDERS, type Toolchains } from "./toolchains.ts";
 
-export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPath: string): Promise<Layout> {
+export async function layoutOf(
+  { scope }: Permit,
+  workspace: Workspace,
+  searchPath: string,
+  toolchains: Toolchains,
+): Promise<Layout> {
   const survey = async (within: Scope, path: string): Promise<Guard[]> => {
     const folder = statOf(path)?.isDirectory();
     if (folder === undefined || realPath(path) !== path) return [];
@@ -22,7 +27,7 @@ export async function layoutOf({ scope }: Permit, workspace: Workspace, searchPa
 
   // System folders are readable unless a rule names them, so only those places, and the owner's own PATH, are surveyed.
   const machine = machineScope(scope);
-  const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchainsOf(searchPath, scope.root, scope.home)];
+  const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchains.folders];
   const system = folders.filter((path) => accessTo(machine, path, true) !== "hidden");
   const inSystem = (path: string): boolean => system.some((folder) => isWithin(folder, path));
   const ownScripts = searchPath.split(delimiter).filter((folder) => !inSystemFolder(folder));

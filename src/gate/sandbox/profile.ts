@@ -1,9 +1,10 @@
 // The mounts of a bubblewrap sandbox.
-import { closeSync, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, readlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
-import { atEntry, O_PATH, openExactly } from "../files/open.ts";
+import { O_PATH, openExactly } from "../files/open.ts";
 import { statOf } from "../files/resolve.ts";
+import { makePrivate } from "./home-files.ts";
 import type { Layout, Mount, Site } from "./sandbox.ts";
 
 export const SUPPORT_INSIDE = "/run/interlock";
@@ -53,7 +54,8 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
     }
     if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site), path];
     if (access === "read") return bind("--ro-bind-fd", entry, path);
-    if (entry.source) for (const each of within) makeMountPoint(entry.source, entry.path, each);
+    if (entry.source)
+      for (const each of within) makePrivate(entry.source, each.path.slice(path.length + 1), each.folder);
     return bind("--bind-fd", entry, path);
   }
   /**
@@ -89,7 +91,7 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
 }
 
 /** Outermost first. A layout that opens the owner's home or /tmp takes the place of the private one. */
-function entriesOf(site: Site, { system, mounts }: Layout): Entry[] {
+function entriesOf(site: Site, { system, mounts, overlays = [] }: Layout): Entry[] {
   const all: Entry[] = [
     { path: "/tmp", source: site.privateTmp, folder: true, access: "write" },
     { path: site.home, source: site.privateHome, folder: true, access: "write" },
@@ -98,6 +100,12 @@ function entriesOf(site: Site, { system, mounts }: Layout): Entry[] {
       return { path, folder: statOf(path)?.isDirectory() ?? true, access: "read", system: !inReach };
     }),
     ...mounts,
+    ...overlays.map(({ path, source }): Entry => ({
+      path,
+      folder: false,
+      access: "hidden",
+      standIn: source,
+    })),
   ];
   return [...new Map(all.map((entry) => [entry.path, entry])).values()].toSorted(
     (a, b) => a.path.length - b.path.length,
@@ -115,22 +123,6 @@ function pinsOf(top: string, within: readonly string[]): string[] {
     for (let folder = dirname(path); folder !== top; folder = dirname(folder)) pins.add(folder);
   }
   return [...pins].toSorted((a, b) => b.length - a.length);
-}
-
-/** The private home is the agent's to fill, so anything that stands where a mount belongs is cleared away. */
-function makeMountPoint(source: string, top: string, { path, folder }: Entry): void {
-  const names = path.slice(top.length + 1).split("/");
-  for (let depth = 1; depth <= names.length; depth++) {
-    const point = join(source, ...names.slice(0, depth));
-    const wantFolder = folder || depth < names.length;
-    const stats = statOf(point);
-    if (wantFolder ? stats?.isDirectory() : stats?.isFile()) continue;
-    atEntry(point, (held) => {
-      rmSync(held, { recursive: true, force: true });
-      if (wantFolder) mkdirSync(held);
-      else writeFileSync(held, "", { flag: "wx" });
-    });
-  }
 }
 
 /** Mode 000 makes a read fail, where an empty file would look like the truth. */

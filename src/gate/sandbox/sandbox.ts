@@ -29,6 +29,8 @@ export interface Layout {
   mounts: Mount[];
   /** Guarded links in writable folders. The folders above them must stay where they are. */
   links: string[];
+  /** Files and sockets that the host has made, each shown at `path`, if the sandbox can. */
+  overlays?: { path: string; source: string }[];
   /** What the agent should know about it. */
   notes: string[];
 }

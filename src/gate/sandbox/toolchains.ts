@@ -1,6 +1,7 @@
 // The folders that a project's PATH needs in order to work.
 import { basename, delimiter, dirname, join } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
+import type { Project } from "../../policy/schema.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 
 export const SYSTEM_FOLDERS =
@@ -31,7 +32,34 @@ export function inSystemFolder(path: string): boolean {
   return SYSTEM_FOLDERS.some((folder) => isWithin(folder, path));
 }
 
-export function toolchainsOf(searchPath: string, root: string, home: string): string[] {
+export interface Toolchains {
+  /** For the owner to read. */
+  names: string[];
+  folders: string[];
+  /** What commands need in their environment. */
+  variables: Record<string, string>;
+  /** Settings for the private home, by their path in it. */
+  homeFiles: Record<string, string>;
+}
+
+/** What `project add` records of the owner's shell. */
+export function recordToolchains(_shell: Record<string, string>, _home: string): Project["toolchains"] {
+  return {};
+}
+
+export function toolchainsOf(
+  project: Pick<Project, "path" | "searchPath" | "toolchains">,
+  home: string,
+): Toolchains {
+  return {
+    names: [],
+    folders: foldersOf(project.searchPath, project.path, home),
+    variables: {},
+    homeFiles: {},
+  };
+}
+
+function foldersOf(searchPath: string, root: string, home: string): string[] {
   const wanted = searchPath
     .split(delimiter)
     .filter((folder) => folder.startsWith("/") && !inSystemFolder(folder) && !isWithin(root, folder))
