@@ -11,6 +11,8 @@ export const LIMITS = {
   importedRules: 2000,
   pathChars: 4096,
   linkHops: 40,
+  /** A file of the owner's in which a toolchain keeps its settings. */
+  toolSettingsBytes: 2 ** 18,
   /** Linux takes no single argument over 128 KB. */
   commandBytes: 120 * KB,
   shellDepth: 64,

@@ -30,7 +30,11 @@ export async function layoutOf(
   const folders = [...SYSTEM_FOLDERS.filter(statOf), ...toolchains.folders];
   const system = folders.filter((path) => accessTo(machine, path, true) !== "hidden");
   const inSystem = (path: string): boolean => system.some((folder) => isWithin(folder, path));
-  const ownScripts = searchPath.split(delimiter).filter((folder) => !inSystemFolder(folder));
+  const ownScripts = searchPath
+    .split(delimiter)
+    .filter(
+      (folder) => !inSystemFolder(folder) && !toolchains.privateFolders.some((own) => isWithin(folder, own)),
+    );
   const closed = [...namedBy(scope, "limit"), ...scope.sealed, ...ownScripts].filter(inSystem);
   const opened = [...namedBy(scope, "allow"), ...scope.gitFolders];
 
@@ -54,7 +58,7 @@ export async function layoutOf(
     (path) =>
       `${shown(scope, path).slice(0, 200)} is closed to commands: it nests too deeply, or holds too many guarded files. The owner can clear it out.`,
   );
-  return { system, mounts, links, notes };
+  return { system, mounts, privateFolders: toolchains.privateFolders, links, notes };
 }
 
 function namedBy({ rules }: Scope, purpose: "allow" | "limit"): string[] {

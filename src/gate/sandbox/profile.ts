@@ -1,9 +1,10 @@
 // The mounts of a bubblewrap sandbox.
-import { closeSync, existsSync, readlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { closeSync, existsSync, mkdirSync, readlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
-import { O_PATH, openExactly } from "../files/open.ts";
-import { statOf } from "../files/resolve.ts";
+import { tried } from "../../wire/result.ts";
+import { atEntry, O_PATH, openExactly } from "../files/open.ts";
+import { realPath, statOf } from "../files/resolve.ts";
 import { makePrivate } from "./home-files.ts";
 import type { Layout, Mount, Site } from "./sandbox.ts";
 
@@ -91,7 +92,7 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
 }
 
 /** Outermost first. A layout that opens the owner's home or /tmp takes the place of the private one. */
-function entriesOf(site: Site, { system, mounts, overlays = [] }: Layout): Entry[] {
+function entriesOf(site: Site, { system, mounts, privateFolders = [], overlays = [] }: Layout): Entry[] {
   const all: Entry[] = [
     { path: "/tmp", source: site.privateTmp, folder: true, access: "write" },
     { path: site.home, source: site.privateHome, folder: true, access: "write" },
@@ -107,9 +108,25 @@ function entriesOf(site: Site, { system, mounts, overlays = [] }: Layout): Entry
       standIn: source,
     })),
   ];
-  return [...new Map(all.map((entry) => [entry.path, entry])).values()].toSorted(
-    (a, b) => a.path.length - b.path.length,
-  );
+  const byPath = new Map(all.map((entry) => [entry.path, entry]));
+  for (const path of privateFolders) {
+    const around = byPath.get(path) ?? enclosing(path, byPath);
+    if (around?.source || (around && around.access !== "hidden" && !hasMountPoint(path))) continue;
+    const name = isWithin(site.home, path) ? relative(site.home, path) : `.elsewhere${path}`;
+    byPath.set(path, {
+      path,
+      source: makePrivate(site.privateHome, name, true),
+      folder: true,
+      access: "write",
+    });
+  }
+  return [...byPath.values()].toSorted((a, b) => a.path.length - b.path.length);
+}
+
+/** In a read-only folder bwrap cannot make one, so the owner gets the empty folder that their own program would make. */
+function hasMountPoint(path: string): boolean {
+  if (!statOf(path) && hasMountPoint(dirname(path))) tried(() => atEntry(path, (held) => mkdirSync(held)));
+  return statOf(path)?.isDirectory() === true && realPath(path) === path;
 }
 
 function enclosing(path: string, byPath: Map<string, Entry>): Entry | undefined {

@@ -7,6 +7,7 @@ import type {
 import { isWithin } from "../../policy/path-pattern.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Access } from "../files/guards.ts";
+import { statOf } from "../files/resolve.ts";
 import type { Layout, Site } from "./sandbox.ts";
 
 export interface Lists {
@@ -31,13 +32,16 @@ const MACHINE: Record<Access | "replaced", string[]> =
  * opened within them. Only its literal lists are used: the others take `*` and `[` in a name for a glob.
  * Where it cannot nest as the layout does, the outer denial wins.
  */
-export function listsOf(site: Site, { system, mounts }: Layout): Lists {
+export function listsOf(site: Site, { system, mounts, privateFolders = [] }: Layout): Lists {
   const having = (access: Access): string[] => [
     ...MACHINE[access],
     ...mounts.filter((mount) => mount.access === access).map(({ path }) => path),
   ];
   const writable = [site.privateHome, site.privateTmp, ...having("write")];
   const readable = [...system, site.support, ...having("read"), ...writable];
+  const ownersOwn = privateFolders.filter(
+    (path) => readable.some((open) => isWithin(open, path)) && statOf(path),
+  );
   // The library would follow a link, and deny what it leads to.
   const tops = readdirSync("/", { withFileTypes: true })
     .filter((entry) => !entry.isSymbolicLink())
@@ -58,7 +62,7 @@ export function listsOf(site: Site, { system, mounts }: Layout): Lists {
   return {
     readConfig: {
       denyOnly: [],
-      literalDenyOnly: [...tops, ...having("hidden")],
+      literalDenyOnly: [...tops, ...having("hidden"), ...ownersOwn],
       literalAllowWithinDeny: readable,
     },
     writeConfig: {

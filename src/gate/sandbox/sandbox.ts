@@ -27,6 +27,8 @@ export interface Layout {
   /** Read-only, and out of any agent's reach: system folders and toolchains. */
   system: string[];
   mounts: Mount[];
+  /** Where the owner has a folder that commands must not share: they find one of their own there, if the sandbox can. */
+  privateFolders?: string[];
   /** Guarded links in writable folders. The folders above them must stay where they are. */
   links: string[];
   /** Files and sockets that the host has made, each shown at `path`, if the sandbox can. */

@@ -3,6 +3,8 @@ import { basename, delimiter, dirname, join } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Project } from "../../policy/schema.ts";
 import { realPath, statOf } from "../files/resolve.ts";
+import { PNPM_VARIABLES, pnpmOf } from "./pnpm.ts";
+import { type Sightings, startSightings } from "./sightings.ts";
 
 export const SYSTEM_FOLDERS =
   process.platform === "darwin"
@@ -36,6 +38,8 @@ export interface Toolchains {
   /** For the owner to read. */
   names: string[];
   folders: string[];
+  /** Folders of the owner's at whose paths commands have their own. */
+  privateFolders: string[];
   /** What commands need in their environment. */
   variables: Record<string, string>;
   /** Settings for the private home, by their path in it. */
@@ -43,20 +47,37 @@ export interface Toolchains {
 }
 
 /** What `project add` records of the owner's shell. */
-export function recordToolchains(_shell: Record<string, string>, _home: string): Project["toolchains"] {
-  return {};
+export function recordToolchains(shell: Record<string, string>, _home: string): Project["toolchains"] {
+  const names = ["PNPM_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", ...PNPM_VARIABLES];
+  const set = Object.entries(shell).filter(([name, value]) => names.includes(name) && value.startsWith("/"));
+  return Object.fromEntries(set.map(([name, value]) => [name, realPath(value)]));
 }
 
-export function toolchainsOf(
-  project: Pick<Project, "path" | "searchPath" | "toolchains">,
-  home: string,
-): Toolchains {
-  return {
+type Wanting = Pick<Project, "path" | "searchPath" | "toolchains">;
+
+const known = new Map<string, { asked: string; seen: Sightings; toolchains: Toolchains }>();
+
+export function toolchainsOf(project: Wanting, home: string): Toolchains {
+  const asked = JSON.stringify([home, project.searchPath, project.toolchains]);
+  const last = known.get(project.path);
+  if (last?.asked === asked && !last.seen.changed()) return last.toolchains;
+  const seen = startSightings();
+  const { path: root, toolchains: recorded } = project;
+  const data =
+    recorded["XDG_DATA_HOME"] ?? join(home, process.platform === "darwin" ? "Library" : ".local/share");
+  const pnpm = pnpmOf({ home, root, recorded, pnpmHome: recorded["PNPM_HOME"] ?? join(data, "pnpm") }, seen);
+  for (const folder of project.searchPath.split(delimiter)) seen.stat(folder);
+  const toolchains = {
     names: [],
-    folders: foldersOf(project.searchPath, project.path, home),
+    folders: foldersOf(project.searchPath, root, home),
+    privateFolders: pnpm.stores.filter(
+      (store) => !isWithin(root, store) && ![home, root, "/tmp"].some((wide) => isWithin(store, wide)),
+    ),
     variables: {},
-    homeFiles: {},
+    homeFiles: pnpm.homeFiles,
   };
+  known.set(root, { asked, seen, toolchains });
+  return toolchains;
 }
 
 function foldersOf(searchPath: string, root: string, home: string): string[] {
