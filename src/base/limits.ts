@@ -77,6 +77,8 @@ export const LIMITS = {
   outputKeptBytes: 64 * MB,
   keptOutputs: 50,
   dialMs: 20 * SECOND,
+  /** For a package manager to say what its default registry is. */
+  askToolMs: 5 * SECOND,
 
   openRequestsPerAgent: 100,
   callsKeptMs: 7 * 24 * 60 * MINUTE,

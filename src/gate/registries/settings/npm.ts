@@ -1,0 +1,182 @@
+// npm's settings, which pnpm and Yarn 1 read too, and the files that those two add.
+import { dirname, join } from "node:path";
+import { findProgram } from "../../../base/programs.ts";
+import type { Registry } from "../../../wire/access.ts";
+import { tried } from "../../../wire/result.ts";
+import { realPath } from "../../files/resolve.ts";
+import {
+  basic,
+  DEFAULT,
+  type Entry,
+  entryOf,
+  type Found,
+  listOf,
+  placeOf,
+  stringOf,
+  type Table,
+  tableOf,
+} from "./entries.ts";
+import type { Reader } from "./reader.ts";
+
+/** Settings by their names in an .npmrc. */
+type Layer = Map<string, string>;
+
+const WANTED = /(?:^|:)(?:registry|_authToken|_auth|username|_password|cafile)$|^(?:prefix|globalconfig)$/;
+const LOGIN = /^(\/\/.+):(_authToken|_auth|username|_password)$/;
+const LEFT_BEHIND: [RegExp, string][] = [
+  [/(?:^|:)tokenHelper$/, "gets a token from a helper program, which is not run"],
+  [/(?:^|:)(?:cert|key)(?:file)?$/, "names a client certificate, which is not carried over"],
+  [/(?:^|:)ca$/, "holds a certificate in its ca setting, which is carried over only from a cafile"],
+];
+
+/** `managers` are those that the project uses. One's own files do not count in a project of another. */
+export function readNpm(reader: Reader, managers: string[]): Found {
+  const counts = (manager: string): boolean => managers.length === 0 || managers.includes(manager);
+  const variables = fromVariables(reader, /^npm_config_/i);
+  const user = fromFile(reader, reader.path(variable(reader, "userconfig") ?? ".npmrc"));
+  const layers = [
+    ...(counts("yarn") ? yarnLayers(reader) : []),
+    ...globalFiles(reader, new Map([...user, ...variables])).map((path) => fromFile(reader, path)),
+    user,
+    ...(counts("pnpm") ? pnpmLayers(reader) : []),
+    variables,
+  ];
+  const settings = new Map(layers.flatMap((layer) => [...layer]));
+  const tokens = tokensIn(settings);
+  const named = [...settings].flatMap(([key, url]): Entry[] => {
+    const name = key === "registry" ? DEFAULT : /^(@.+):registry$/.exec(key)?.[1];
+    const nearest = tokens.find(([place]) => placeOf(url).startsWith(place));
+    return name ? [entryOf({ tool: "npm", url, name }, nearest?.[1])] : [];
+  });
+  return {
+    entries: [...named, ...tokens.map(([url, header]) => entryOf({ tool: "npm", url }, header))],
+    certificates: [...settings].filter(([key]) => key.endsWith("cafile")).map(([, path]) => path),
+  };
+}
+
+export function npmFiles(registries: Registry[]): Record<string, string> {
+  const lines = registries.flatMap(({ name, url }) => {
+    const key = name === DEFAULT ? "registry" : name?.startsWith("@") && `${name}:registry`;
+    // Unescaped, these would start a comment or name a variable.
+    return key ? [`${key}=${url.replace(/[;{]/g, encodeURIComponent)}\n`] : [];
+  });
+  return lines.length > 0 ? { ".npmrc": lines.join("") } : {};
+}
+
+/** Headers by place, the longest place first. */
+function tokensIn(settings: Layer): [string, string][] {
+  const logins = new Map<string, Record<string, string>>();
+  for (const [key, value] of settings) {
+    const [, place, field] = LOGIN.exec(key) ?? [];
+    if (place && field) logins.set(placeOf(place), { ...logins.get(placeOf(place)), [field]: value });
+  }
+  return [...logins]
+    .flatMap(
+      ([place, { _authToken: token, _auth: auth, username, _password: password }]): [string, string][] => {
+        if (token) return [[place, `Bearer ${token}`]];
+        if (auth) return [[place, `Basic ${auth}`]];
+        return username && password
+          ? [[place, basic(username, Buffer.from(password, "base64").toString())]]
+          : [];
+      },
+    )
+    .toSorted(([a], [b]) => b.length - a.length);
+}
+
+function layerOf(reader: Reader, source: string, table: Table, folder?: string): Layer {
+  const layer: Layer = new Map();
+  for (const [written, raw] of Object.entries(table)) {
+    const reason = LEFT_BEHIND.find(([shape]) => shape.test(written))?.[1];
+    if (reason && raw) reader.note(`${source} ${reason}.`);
+    const key = WANTED.test(written) ? reader.expand(written, source) : undefined;
+    const value = key && reader.expand(stringOf(raw), source);
+    if (key && value) layer.set(key, key.endsWith("cafile") ? reader.path(value, folder) : value);
+  }
+  // A login that names no registry belongs to the one beside it, and never to one that is set elsewhere.
+  const registry = layer.get("registry");
+  for (const field of ["_authToken", "_auth", "username", "_password"]) {
+    const value = layer.get(field);
+    const key = `${placeOf(registry ?? "")}:${field}`;
+    if (value && !registry) reader.note(`${source} has a login that names no registry, so it was left out.`);
+    else if (value && !layer.has(key)) layer.set(key, value);
+  }
+  return layer;
+}
+
+function fromFile(reader: Reader, path: string): Layer {
+  return layerOf(reader, path, reader.ini(path), dirname(path));
+}
+
+function fromVariables(reader: Reader, prefix: RegExp): Layer {
+  const settings = reader
+    .variables(prefix)
+    .map(([name, value]) => [
+      name.startsWith("//") ? name : name.toLowerCase().replace(/(?!^)_/g, "-"),
+      value,
+    ]);
+  const { _auth: auth, ...rest } = Object.fromEntries(settings);
+  const json = tried((): unknown => JSON.parse(auth));
+  return layerOf(reader, "Your shell", json ? { ...pnpmLogins(json), ...rest } : { _auth: auth, ...rest });
+}
+
+function variable(reader: Reader, name: string): string | undefined {
+  return reader.variables(new RegExp(`^npm_config_${name}$`, "i")).at(-1)?.[1];
+}
+
+function globalFiles(reader: Reader, settings: Layer): string[] {
+  const named = settings.get("globalconfig");
+  if (named) return [reader.path(named)];
+  const node = findProgram("node", reader.owner.searchPath);
+  const prefix =
+    settings.get("prefix") ?? reader.variable("PREFIX") ?? (node && join(realPath(node), "../.."));
+  // Homebrew links node from a folder of its own, and tells npm of the outer one.
+  return prefix ? [join(reader.path(prefix).replace(/\/Cellar\/[^/]+\/[^/]+$/, ""), "etc/npmrc")] : [];
+}
+
+function yarnLayers(reader: Reader): Layer[] {
+  const path = reader.path(".yarnrc");
+  const lines = (reader.text(path) ?? "").matchAll(/^(?:"(.+?)"|([^\s"#]+?)):?[ \t]+"?([^\s"]+)/gm);
+  const table = Object.fromEntries([...lines].map(([, quoted, bare, value]) => [quoted ?? bare, value]));
+  return [layerOf(reader, path, table, dirname(path)), fromVariables(reader, /^yarn_(?=registry$|cafile$)/i)];
+}
+
+function pnpmLayers(reader: Reader): Layer[] {
+  const onMac = process.platform === "darwin" && !reader.variable("XDG_CONFIG_HOME");
+  const usual = onMac ? "Library/Preferences/pnpm" : join(reader.configHome(), "pnpm");
+  const folder = reader.path(reader.variable("PNPM_CONFIG_HOME") ?? usual);
+  const path = join(folder, "config.yaml");
+  const { _auth: logins, registries, npmrcAuthFile, ...rest } = reader.yaml(path);
+  const authFile = reader.variable("PNPM_CONFIG_NPMRC_AUTH_FILE") ?? stringOf(npmrcAuthFile);
+  return [
+    ...[authFile ?? [], "rc", "auth.ini"].flat().map((name) => fromFile(reader, reader.path(name, folder))),
+    layerOf(reader, path, { ...pnpmLogins(logins), ...pnpmRoutes(registries), ...rest }, folder),
+    fromVariables(reader, /^pnpm_config_/i),
+  ];
+}
+
+/** Tokens by URL and then by scope, where "@" is every package. A login also routes its scope there. */
+function pnpmLogins(logins: unknown): Table {
+  return Object.fromEntries(
+    Object.entries(tableOf(logins)).flatMap(([url, scopes]) =>
+      Object.entries(tableOf(scopes)).flatMap(([scope, login]) => [
+        [routeOf(scope), url],
+        [`${placeOf(url)}:_authToken`, tableOf(login)["authToken"]],
+      ]),
+    ),
+  );
+}
+
+/** Either URLs by scope, or scopes by URL. */
+function pnpmRoutes(registries: unknown): Table {
+  return Object.fromEntries(
+    Object.entries(tableOf(registries)).flatMap(([key, value]) =>
+      typeof value === "string"
+        ? [[routeOf(key), value]]
+        : listOf(tableOf(value)["scopes"]).map((scope) => [routeOf(String(scope)), key]),
+    ),
+  );
+}
+
+function routeOf(scope: string): string {
+  return scope === "@" || scope === DEFAULT ? "registry" : `${scope}:registry`;
+}
