@@ -2,7 +2,8 @@
 import { fileURLToPath } from "node:url";
 import { Client, type Tool } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { LAUNCHER, type Machine, NODE } from "./machine.ts";
+import type { Owner } from "../test/support/real-project/project.ts";
+import { LAUNCHER, NODE } from "./machine.ts";
 
 const FILE_SERVER = import.meta.resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
 const CALL_SECONDS = 600;
@@ -13,15 +14,15 @@ export interface Agent extends AsyncDisposable {
   call(name: string, input: Record<string, unknown>): Promise<string>;
 }
 
-export function onInterlock(machine: Machine): Promise<Agent> {
+export function onInterlock(machine: Owner): Promise<Agent> {
   return connect(machine, [LAUNCHER, "mcp", "--project", "app", "--wait", String(CALL_SECONDS)]);
 }
 
-export function onFileServer(machine: Machine): Promise<Agent> {
+export function onFileServer(machine: Owner): Promise<Agent> {
   return connect(machine, [fileURLToPath(FILE_SERVER), machine.root]);
 }
 
-async function connect({ root, env }: Machine, args: string[]): Promise<Agent> {
+async function connect({ root, env }: Owner, args: string[]): Promise<Agent> {
   // Both sides speak the revision that the file server knows, so neither pays for a negotiation.
   const client = new Client({ name: "bench", version: "1" }, { versionNegotiation: { mode: "legacy" } });
   const transport = new StdioClientTransport({

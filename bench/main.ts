@@ -3,7 +3,9 @@ import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { createMachine, type Machine, NODE } from "./machine.ts";
+import { net } from "./net.ts";
 import { FEWEST_FILES } from "./project.ts";
+import { realProject } from "./real-project.ts";
 import { HEADING, line, type Row } from "./report.ts";
 import { bigFile, flood, idle, tools } from "./size.ts";
 import { changed, snapshot, undo } from "./undo.ts";
@@ -26,7 +28,14 @@ const MEASUREMENTS: Record<string, Measurement> = {
   cli,
   cold,
   tools,
-  ...(process.platform === "linux" && { snapshot, idle, "big-file": bigFile, flood }),
+  ...(process.platform === "linux" && {
+    snapshot,
+    idle,
+    "big-file": bigFile,
+    flood,
+    project: realProject,
+    net,
+  }),
 };
 
 const { files, samples, picked } = readArguments();

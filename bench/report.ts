@@ -14,14 +14,40 @@ export function line({ what, ours, beside = "", figure = "", target }: Row): str
   return columns(what, ours, beside, figure, target?.text ?? "", verdict);
 }
 
-/** Our time over the peer's must be at most `most`. */
-export function ratio(what: string, peer: string, most: number, [ours = NaN, theirs = NaN]: number[]): Row {
+export function paired(what: string, peer: string, [ours = NaN, theirs = NaN]: number[]): Row {
   return {
     what,
     ours: milliseconds(ours),
     beside: `${milliseconds(theirs)} ${peer}`,
     figure: `${(ours / theirs).toFixed(3)}x`,
+  };
+}
+
+/** Our time over the peer's must be at most `most`. */
+export function ratio(what: string, peer: string, most: number, [ours = NaN, theirs = NaN]: number[]): Row {
+  return {
+    ...paired(what, peer, [ours, theirs]),
     target: { text: `<= ${most}x`, met: ours / theirs <= most },
+  };
+}
+
+/** Our time must exceed the peer's by less than `most` milliseconds. */
+export function added(what: string, peer: string, most: number, [ours = NaN, theirs = NaN]: number[]): Row {
+  return {
+    ...paired(what, peer, [ours, theirs]),
+    figure: `${ours < theirs ? "-" : "+"}${milliseconds(Math.abs(ours - theirs))}`,
+    target: { text: `< +${most} ms`, met: ours - theirs < most },
+  };
+}
+
+/** In megabytes a second, of which ours must be at least `least`. */
+export function rate(what: string, peer: string, least: number, [ours = NaN, theirs = NaN]: number[]): Row {
+  return {
+    what,
+    ours: `${ours.toFixed(0)} MB/s`,
+    beside: `${theirs.toFixed(0)} MB/s ${peer}`,
+    figure: `${(ours / theirs).toFixed(3)}x`,
+    target: { text: `>= ${least} MB/s`, met: ours >= least },
   };
 }
 
@@ -54,7 +80,7 @@ function milliseconds(ms: number): string {
 }
 
 function columns(...cells: string[]): string {
-  const widths = [34, 11, 28, 11, 11];
+  const widths = [34, 11, 28, 11, 13];
   const padded = cells.map((cell, index) => cell.padEnd(widths[index] ?? 0));
   return padded.join("").trimEnd();
 }

@@ -30,7 +30,16 @@ export async function medians(rounds: number, ...sides: Side[]): Promise<number[
   return (await play(FEWEST_ROUNDS, rounds, ROUNDS_MS)).map(median);
 }
 
-function median(values: number[]): number {
+/** For work too long to repeat by the clock: each side's results, after one round that is not counted. */
+export async function inTurns<T>(rounds: number, ...sides: (() => Promise<T>)[]): Promise<T[][]> {
+  const players = sides.map((side) => ({ side, results: new Array<T>() }));
+  for (let round = 0; round <= rounds; round++) {
+    for (const { side, results } of round % 2 ? players.toReversed() : players) results.push(await side());
+  }
+  return players.map(({ results }) => results.slice(1));
+}
+
+export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
