@@ -25,6 +25,10 @@ export const LIMITS = {
   outsideParts: 1000,
   /** The files that one command is bound to. */
   boundFiles: 500,
+  /** The package scripts that are followed from one line. */
+  followedScripts: 5000,
+  /** One package.json, and all the scripts that are followed from one line. */
+  manifestBytes: MB,
 
   /** The text of one result. */
   resultBytes: 48 * KB,
@@ -79,6 +83,9 @@ export const LIMITS = {
   dialMs: 20 * SECOND,
   /** For a package manager to say what its default registry is. */
   askToolMs: 5 * SECOND,
+  /** One of the doctor's commands, and how long its output may stay open after it. */
+  trialMs: 10 * SECOND,
+  lingerMs: SECOND,
 
   openRequestsPerAgent: 100,
   callsKeptMs: 7 * 24 * 60 * MINUTE,

@@ -4,7 +4,7 @@ import { VERSION } from "../../base/installation.ts";
 import { findPlaces } from "../../base/places.ts";
 import type { Diagnosis } from "../../wire/api.ts";
 import { messageOf } from "../../wire/result.ts";
-import { visible } from "../../wire/visible.ts";
+import { visible, visibleLines } from "../../wire/visible.ts";
 import { withHost } from "../host.ts";
 import { define } from "../options.ts";
 import { type Json, jsonOption, paint, report, say, table } from "../print.ts";
@@ -55,5 +55,5 @@ async function diagnose(fix: boolean): Promise<Diagnosis[]> {
 
 function rowsOf({ id, ok, risky, detail, mend: how }: Diagnosis): string[][] {
   const mark = risky ? paint("yellow", "RISK") : ok ? paint("green", "ok") : paint("red", "FAIL");
-  return [[mark, id, visible(detail)], ...(how ? [["", "", visible(how)]] : [])];
+  return [[mark, id, visible(detail)], ...(how ? visibleLines(how) : []).map((line) => ["", "", line])];
 }
