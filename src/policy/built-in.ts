@@ -14,6 +14,21 @@ function rules(effect: Rule["effect"], reason: string, patterns: Record<string, 
   return Object.entries(patterns).map(([pattern, except]) => ({ effect, pattern, except, reason }));
 }
 
+/** Each command is a program, or its first words, and the ways to go on from there. */
+function commands(reason: string, starts: Record<string, string[]>): Rule[] {
+  return Object.entries(starts)
+    .flatMap(([start, ends]) => ends.map((end) => `${start} ${end}`.trim()))
+    .map((command) => ({ effect: "ask", pattern: `run(${command})`, except: [], reason }));
+}
+
+const DOWN = ["down -v", "down --volumes"];
+const VOLUMES = [
+  ...DOWN.map((end) => `compose ${end}`),
+  "volume rm",
+  "volume remove",
+  "volume prune",
+  "system prune --volumes",
+];
 const GIT_RUNS = "git runs what its hooks and config name";
 export const GIT_HOOKS_RULE: Rule = {
   effect: "ask",
@@ -98,5 +113,51 @@ export const BUILT_IN_RULES: readonly Rule[] = [
     "run(kubectl delete)": [],
     "run(terraform apply)": [],
     "run(terraform destroy)": [],
+  }),
+  // programs/launchers.ts brings other spellings to these: `rake`, `mariadb`, `FLUSHALL`, `python manage.py`.
+  ...commands("it wipes a database, which undo does not cover", {
+    prisma: ["migrate reset", "db push --force-reset", "db push --accept-data-loss"],
+    "drizzle-kit": ["push:* --force"],
+    "sequelize*": ["db:drop", "db:migrate:undo:all"],
+    knex: ["migrate:rollback --all"],
+    "typeorm*": ["schema:drop"],
+    supabase: ["db reset", "stop --no-backup"],
+    rails: [
+      "db:drop:*",
+      "db:reset:*",
+      "db:purge:*",
+      "db:setup:*",
+      "db:schema:load:*",
+      "db:structure:load",
+      "db:migrate:reset",
+      "db:seed:replant",
+      "db:truncate_all",
+    ],
+    "manage.py": ["flush", "reset_db", "reset_schema"],
+    "django*": ["flush", "reset_db"],
+    alembic: ["downgrade base"],
+    artisan: ["migrate:fresh", "migrate:refresh", "migrate:reset", "db:wipe"],
+    console: ["doctrine:*:drop"],
+    mix: ["ecto.drop", "ecto.reset"],
+    flyway: ["clean"],
+    "mvn*": ["flyway:clean", "liquibase:dropAll"],
+    "gradle*": ["flywayClean"],
+    liquibase: ["drop-all", "dropAll"],
+    sqlx: ["d* drop", "d* reset"],
+    "cargo sqlx": ["d* drop", "d* reset"],
+    diesel: ["database reset", "migration * --all"],
+    "dotnet ef database": ["drop", "update 0"],
+    dropdb: [""],
+    "psql -c": ["'drop database'", "'drop schema'"],
+    "mysql -e": ["'drop database'", "'drop schema'"],
+    mysqladmin: ["drop"],
+    "mariadb-admin": ["drop"],
+    "redis-cli": ["flushall", "flushdb"],
+    "valkey-cli": ["flushall", "flushdb"],
+  }),
+  ...commands("it deletes volumes and the data in them, which undo does not cover", {
+    docker: VOLUMES,
+    podman: [...VOLUMES, "system reset"],
+    "*-compose": DOWN,
   }),
 ];

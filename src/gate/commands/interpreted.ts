@@ -1,9 +1,7 @@
 // The files that a command runs: its script or Makefile, and the shell scripts that those start in turn.
-import { dirname } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { scriptsOf } from "../../policy/programs/scripts.ts";
-import { analyse } from "../../policy/shell/analyse.ts";
 import { type Field, wildcardOf } from "../../policy/shell/field.ts";
 import type { ShellCall } from "../../policy/shell/line.ts";
 import { tried } from "../../wire/result.ts";
@@ -11,6 +9,8 @@ import { type Expander, globExpander, pathsOf } from "../files/glob.ts";
 import { readWhole } from "../files/open.ts";
 import { dependsOnProcess, realEntry, realPath, statOf, under } from "../files/resolve.ts";
 import { reachOf } from "../git/hook-scripts.ts";
+import { follow } from "../packages/follow.ts";
+import { upFrom } from "../packages/workspace.ts";
 
 export interface Interpreted {
   /** Those that are absent too, if they would be read once they were made. */
@@ -24,19 +24,11 @@ export interface Interpreted {
 interface Search extends Interpreted {
   root: string;
   expand: Expander;
-  /** The package scripts that have been followed. */
-  followed: Set<string>;
 }
 
 /** The words of a Makefile that may be paths. */
 const IN_RECIPE = /(?<![\w./$)}*])[\w.][\w./*-]{0,200}/g;
 const MORE_RECIPES = /^ *-?s?include[ \t]+(.*)|[ \t]-C[ \t]*([\w./-]+)/gm;
-/** Scripts that a package manager runs under another name. */
-const ALSO_RUN: [RegExp, string[]][] = [
-  [/^(i|install|ci|add|update|rebuild|)$/, ["install", "prepare"]],
-  [/^(t|tst|it|cit)$/, ["test"]],
-  [/^(pack|publish)$/, ["pack", "prepare", "prepublishOnly"]],
-];
 const RECIPES = /\/(\w*makefile|\.?justfile|[^/]*\.mk)$/i;
 const MOST_FOLDERS = 64;
 
@@ -47,15 +39,23 @@ export function interpretedBy(root: string, call: ShellCall): Interpreted {
     joining: [],
     complete: true,
     expand: globExpander(),
-    followed: new Set(),
   };
   // A loop of links throws.
-  const searched = tried(() => addCall(search, call)) ?? false;
+  const searched = tried(() => addLaunching(search, call)) ?? false;
   return {
     paths: search.paths,
     joining: search.joining,
     complete: searched && search.complete && !search.expand.spent,
   };
+}
+
+/** The command, and what it sets off through package scripts. */
+function addLaunching(search: Search, call: ShellCall): boolean {
+  const told = addCall(search, call);
+  const { calls, manifests, complete } = follow(search.root, [call]);
+  for (const path of manifests) addFile(search, path, search.root);
+  for (const each of calls) addCall(search, each.call);
+  return told && complete;
 }
 
 /** Returns whether the command's own words tell all of its files. */
@@ -74,47 +74,35 @@ function addCall(search: Search, { fields, folders }: Pick<ShellCall, "fields" |
     folders.filter((folder) => folder !== undefined),
   );
   for (const folder of starts) {
-    for (const file of [...own, ...files]) addNamed(search, file, folder, fields);
+    for (const file of [...own, ...files]) addNamed(search, file, folder);
     // To node, `build` can be `build.js`.
     for (const file of files.filter(({ text }) => !/\.\w+$/.test(text)))
-      addNamed(search, { ...file, text: `${file.text}.*`, glob: true }, folder, fields);
+      addNamed(search, { ...file, text: `${file.text}.*`, glob: true }, folder);
     for (const above of implied.length > 0 ? upFrom(search.root, realPath(folder)) : [])
-      for (const text of implied) addNamed(search, { text, glob: true }, above, fields);
+      for (const text of implied) addNamed(search, { text, glob: true }, above);
   }
   const unknown = [...files, ...moves].some(({ text, open }) => open ?? text === "-");
   return !unknown && !(relative && folders.includes(undefined));
 }
 
-function upFrom(root: string, folder: string): string[] {
-  return folder !== root && isWithin(root, folder) ? [folder, ...upFrom(root, dirname(folder))] : [folder];
-}
-
-function addNamed(search: Search, file: Field, folder: string, fields: readonly Field[]): void {
+function addNamed(search: Search, file: Field, folder: string): void {
   if (file.glob && wildcardOf(file.text).includes("*"))
     search.joining.push(wildcardOf(under(folder, file.text)));
-  for (const path of pathsOf(search.expand, file, [folder])) addFile(search, path, folder, fields);
+  for (const path of pathsOf(search.expand, file, [folder])) addFile(search, path, folder);
 }
 
-function addFile(
-  search: Search,
-  typed: string,
-  folder: string,
-  fields: readonly Field[],
-  isRecipes = false,
-): void {
+function addFile(search: Search, typed: string, folder: string, isRecipes = false): void {
   const [path, real] = [realEntry(typed), realPath(typed)];
-  const isPackage = path.endsWith("/package.json");
-  if (search.paths.has(path) && !isPackage) return;
+  if (search.paths.has(path)) return;
   if (search.paths.size >= LIMITS.boundFiles || dependsOnProcess(typed))
     return void (search.complete = false);
   search.paths.add(path).add(real);
   if (statOf(real)?.isDirectory()) {
-    for (const text of ["*", ".*"]) addNamed(search, { text, glob: true }, real, []);
+    for (const text of ["*", ".*"]) addNamed(search, { text, glob: true }, real);
     return;
   }
   const text = textAt(real);
-  if (isPackage) addPackageScripts(search, text, folder, fields);
-  else if (isRecipes || RECIPES.test(path)) addRecipes(search, text, folder);
+  if (isRecipes || RECIPES.test(path)) addRecipes(search, text, folder);
   else if (isScript(path, text)) {
     search.complete &&= text.length <= LIMITS.commandBytes || !/^(?!#!)|^#!.*sh\b/.test(text.slice(0, 200));
     for (const each of reachOf([path], search.root, () => {}, folder).files) search.paths.add(each);
@@ -126,13 +114,13 @@ function addRecipes(search: Search, text: string, folder: string): void {
   for (const [, included = "", inner] of text.matchAll(MORE_RECIPES)) {
     if (inner) addCall(search, { fields: [{ text: "make" }], folders: [under(folder, inner)] });
     for (const word of included.split(/\s+/).filter((each) => /^[\w./*-]+$/.test(each)))
-      for (const path of search.expand(folder, word)) addFile(search, path, folder, [], true);
+      for (const path of search.expand(folder, word)) addFile(search, path, folder, true);
   }
   for (const word of new Set(text.match(IN_RECIPE))) {
     const path = under(folder, word);
     const stats = /[./]/.test(word) && isWithin(search.root, path) ? statOf(path) : undefined;
     if (stats && !stats.isDirectory() && isScript(path, stats.mode & 0o100 ? textAt(realPath(path)) : ""))
-      addFile(search, path, folder, []);
+      addFile(search, path, folder);
   }
 }
 
@@ -143,21 +131,4 @@ function textAt(real: string): string {
 
 function isScript(path: string, text: string): boolean {
   return /\.(sh|bash|mk)$/.test(path) || text.startsWith("#!");
-}
-
-/** The scripts that the command names, with those that run before and after them. */
-function addPackageScripts(search: Search, text: string, folder: string, fields: readonly Field[]): void {
-  const scripts: unknown = tried(() => JSON.parse(text.trim()).scripts);
-  const words = fields.length > 1 ? fields.slice(1).map((field) => field.text) : [""];
-  const names = [
-    ...words,
-    ...ALSO_RUN.flatMap(([verbs, more]) => (words.some((word) => verbs.test(word)) ? more : [])),
-  ];
-  const wanted = new Set(names.flatMap((name) => [name, `pre${name}`, `post${name}`]));
-  for (const [name, script] of Object.entries(scripts ?? {})) {
-    const key = `${folder} ${name}`;
-    if (!wanted.has(name) || typeof script !== "string" || search.followed.has(key)) continue;
-    search.followed.add(key);
-    for (const call of analyse(script, { cwd: folder, variables: {} }).calls) addCall(search, call);
-  }
 }

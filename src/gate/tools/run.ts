@@ -16,6 +16,7 @@ import { changesSinceBound } from "../outside/bindings.ts";
 import { outsetOf } from "../outside/environment.ts";
 import { basisOutside, inspect, type Inspection } from "../outside/inspect.ts";
 import { lookFrom, stepTo } from "../outside/look.ts";
+import { stepsBehind } from "../packages/steps.ts";
 import type { Footing } from "../projects.ts";
 import { abridge } from "../text/abridge.ts";
 import { locate } from "./target.ts";
@@ -66,7 +67,12 @@ export const run: Tool<z.infer<typeof input>> = {
       summary: command,
       cwd: folder,
       inspection,
-      steps: [...commands, start, ...(await lossesOf(gate, footing, line))],
+      steps: [
+        ...commands,
+        ...(await stepsBehind(footing, line, inspection !== undefined)),
+        start,
+        ...(await lossesOf(gate, footing, line)),
+      ],
       stage() {
         if (!statOf(folder)?.isDirectory())
           throw new Failure("not_found", `${shown(scope, folder)} is not a folder.\nPass another cwd.`);

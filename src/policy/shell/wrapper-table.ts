@@ -15,6 +15,8 @@ export interface Wrapper extends Syntax {
   inert?: string;
   /** Options that name the folder to run in. */
   moves?: string;
+  /** The command is a package, which may carry a version. */
+  fetches?: true;
 }
 
 export const WRAPPERS = new Map<string, Wrapper>(
@@ -48,18 +50,29 @@ export const WRAPPERS = new Map<string, Wrapper>(
     setsid: {},
     sudo: { valued: "-u --user -g --group -C -D --chdir -h -p -R -T -U", assigns: true },
     watch: { valued: "-n --interval" },
-    bunx: {},
-    npx: { valued: "-p --package -w --workspace" },
-    uvx: { valued: "--from --with -p --python" },
+    bunx: { valued: "-p --package", fetches: true },
+    "cross-env": { assigns: true },
+    dotenv: { valued: "-e -v -c -f --file" },
+    "env-cmd": { valued: "-f --file -e --environments -r --rc-file" },
+    npx: { valued: "-p --package -w --workspace --prefix", fetches: true },
+    pnpx: { valued: "--package", fetches: true },
+    sail: {},
+    spring: {},
+    uvx: { valued: "--from --with -p --python", fetches: true },
     "bundle exec": {},
+    "doppler run": { valued: "-p --project -c --config" },
+    "dotenv run": {},
+    "dotenvx run": { valued: "-e --env -f --env-file" },
     "npm exec": { valued: "--package -w --workspace" },
+    "pdm run": {},
+    "pipenv run": {},
     "pipx run": { valued: "--spec" },
     "pnpm dlx": {},
     "pnpm exec": {},
     "poetry run": {},
     "python -m": {},
     "python3 -m": {},
-    "uv run": { valued: "--with -p --python --project --directory --group --extra" },
+    "uv run": { valued: "--with -p --python --project --directory --group --extra --env-file --package" },
     "yarn dlx": {},
     "yarn exec": {},
   } satisfies Record<string, Wrapper>),

@@ -1,6 +1,7 @@
 // What a command is told to run.
 import { basename } from "node:path";
 import { partsOfFind } from "../programs/find.ts";
+import { unversioned } from "../programs/launch.ts";
 import { type Arguments, argumentsOf, type Syntax } from "./arguments.ts";
 import { isPlainOption } from "./builtins.ts";
 import { ANY_WORD, ANY_WORDS, type Field, isSingle, literal } from "./field.ts";
@@ -68,7 +69,7 @@ function wrapped(program: string, wrapper: Wrapper, args: readonly Field[]): Wra
   const assigned = wrapper.assigns ? operands.findIndex(({ text }) => !text.includes("=")) : 0;
   const skipped = operands.slice(0, wrapper.operands ?? (assigned < 0 ? Infinity : assigned));
   const fields = parsed.has(wrapper.inert ?? "") ? [] : operands.slice(skipped.length);
-  if (!wrapper.plain) return mentioning(fields);
+  if (!wrapper.plain) return mentioning(wrapper.fetches ? unversioned(fields) : fields);
 
   const [folder, ...more] = parsed.valuesOf(wrapper.moves ?? "");
   const variables = wrapper.assigns ? [...parsed.valuesOf("-u --unset"), ...skipped] : [];
