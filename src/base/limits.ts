@@ -12,7 +12,9 @@ export const LIMITS = {
   pathChars: 4096,
   linkHops: 40,
   /** A file of the owner's in which a toolchain keeps its settings. */
-  toolSettingsBytes: 2 ** 18,
+  toolSettingsBytes: 256 * KB,
+  /** Of one toolchain whose versions or packages each take a mount. */
+  mountedVersions: 12,
   /** Linux takes no single argument over 128 KB. */
   commandBytes: 120 * KB,
   shellDepth: 64,

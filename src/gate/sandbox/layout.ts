@@ -33,7 +33,8 @@ export async function layoutOf(
   const ownScripts = searchPath
     .split(delimiter)
     .filter(
-      (folder) => !inSystemFolder(folder) && !toolchains.privateFolders.some((own) => isWithin(folder, own)),
+      (folder) =>
+        !inSystemFolder(folder) && !toolchains.privateFolders.some((own) => isWithin(folder, own.path)),
     );
   const closed = [...namedBy(scope, "limit"), ...scope.sealed, ...ownScripts].filter(inSystem);
   const opened = [...namedBy(scope, "allow"), ...scope.gitFolders];
@@ -47,7 +48,10 @@ export async function layoutOf(
       return guards.filter((guard) => guard.path !== path || guard.access !== "hidden");
     }),
   ]);
-  const outside = [...rootsSecrets(), ...others.flat()].filter((guard) => !isWithin(scope.root, guard.path));
+  const withheld = toolchains.hidden.filter(({ path }) => inSystem(path));
+  const outside = [...rootsSecrets(), ...withheld, ...others.flat()].filter(
+    (guard) => !isWithin(scope.root, guard.path),
+  );
   const top = await workspace.tree().fresh();
   const all = new Map([...outside, ...guardsOf(scope, scope.root, top)].map((guard) => [guard.path, guard]));
   const { guards: mounts, closed: crowded } = thinOut(scope.root, [...all.values()]);

@@ -53,7 +53,7 @@ export function profileOf(site: Site, layout: Layout, firstFd: number): Profile 
       // A mode-000 folder on the host could not be cleared away by anyone but root.
       return ["--perms", within.length > 0 ? "0755" : "0000", "--tmpfs", path];
     }
-    if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site), path];
+    if (access === "hidden") return ["--ro-bind", standIn ?? maskOf(site, entry.blank), path];
     if (access === "read") return bind("--ro-bind-fd", entry, path);
     if (entry.source)
       for (const each of within) makePrivate(entry.source, each.path.slice(path.length + 1), each.folder);
@@ -109,10 +109,11 @@ function entriesOf(site: Site, { system, mounts, privateFolders = [], overlays =
     })),
   ];
   const byPath = new Map(all.map((entry) => [entry.path, entry]));
-  for (const path of privateFolders) {
+  for (const { path, name } of privateFolders) {
     const around = byPath.get(path) ?? enclosing(path, byPath);
-    if (around?.source || (around && around.access !== "hidden" && !hasMountPoint(path))) continue;
-    const name = isWithin(site.home, path) ? relative(site.home, path) : `.elsewhere${path}`;
+    if (around?.source && join(around.source, relative(around.path, path)) === join(site.privateHome, name))
+      continue;
+    if (around && !around.source && around.access !== "hidden" && !hasMountPoint(path)) continue;
     byPath.set(path, {
       path,
       source: makePrivate(site.privateHome, name, true),
@@ -143,8 +144,8 @@ function pinsOf(top: string, within: readonly string[]): string[] {
 }
 
 /** Mode 000 makes a read fail, where an empty file would look like the truth. */
-function maskOf({ support }: Site): string {
-  const mask = join(support, "hidden-file");
-  if (!existsSync(mask)) writeFileSync(mask, "", { mode: 0 });
+function maskOf({ support }: Site, blank = false): string {
+  const mask = join(support, blank ? "empty-file" : "hidden-file");
+  if (!existsSync(mask)) writeFileSync(mask, "", { mode: blank ? 0o400 : 0 });
   return mask;
 }

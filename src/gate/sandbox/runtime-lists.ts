@@ -39,9 +39,9 @@ export function listsOf(site: Site, { system, mounts, privateFolders = [] }: Lay
   ];
   const writable = [site.privateHome, site.privateTmp, ...having("write")];
   const readable = [...system, site.support, ...having("read"), ...writable];
-  const ownersOwn = privateFolders.filter(
-    (path) => readable.some((open) => isWithin(open, path)) && statOf(path),
-  );
+  const ownersOwn = privateFolders
+    .map(({ path }) => path)
+    .filter((path) => readable.some((open) => isWithin(open, path)) && statOf(path));
   // The library would follow a link, and deny what it leads to.
   const tops = readdirSync("/", { withFileTypes: true })
     .filter((entry) => !entry.isSymbolicLink())

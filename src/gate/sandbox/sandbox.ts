@@ -20,6 +20,14 @@ export interface Site {
 export interface Mount extends Guard {
   /** For a hidden path: a readable file or folder to show in its place, if the sandbox can. */
   standIn?: string | undefined;
+  /** For a hidden file: it looks empty, if the sandbox can. */
+  blank?: boolean;
+}
+
+/** At `path`, where the owner has a folder of their own, commands find `name` of the private home, if the sandbox can. */
+export interface PrivateFolder {
+  path: string;
+  name: string;
 }
 
 /** Everything that a command can see. The innermost entry for a path decides. */
@@ -27,8 +35,7 @@ export interface Layout {
   /** Read-only, and out of any agent's reach: system folders and toolchains. */
   system: string[];
   mounts: Mount[];
-  /** Where the owner has a folder that commands must not share: they find one of their own there, if the sandbox can. */
-  privateFolders?: string[];
+  privateFolders?: PrivateFolder[];
   /** Guarded links in writable folders. The folders above them must stay where they are. */
   links: string[];
   /** Files and sockets that the host has made, each shown at `path`, if the sandbox can. */
