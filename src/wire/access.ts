@@ -13,7 +13,10 @@ export const registry = z.strictObject({
     .describe("Whose setting it is. npm's also serves pnpm and Yarn 1."),
   url: z
     .url({ protocol: /^https?$/ })
-    .regex(/^\w+:\/\/[^\s/@?#]+(\/[^\s?#"'\\]*)?$/, "a registry's URL holds no password and no query"),
+    .regex(
+      /^(?=[!-~]+$)\w+:\/\/[\w.:[\]-]+(\/[^?#"'\\]*)?$/,
+      "a registry's URL holds no password and no query",
+    ),
   name: z
     .string()
     .regex(/^@?[\w.-]+$/)

@@ -39,9 +39,11 @@ const PYTHON_NAME = String.raw`[a-z\d][\w.-]*`;
 const PYTHON_FILE = String.raw`${PYTHON_NAME}-\d[\w.!+-]*\.(?:whl|tar\.gz|tar\.bz2|tgz|zip)(?:\.metadata)?`;
 const PYTHON: Layout = {
   mounts: oneOf(`/(?:${GITLAB}|${AZURE}|${GITEA})/pypi/`, `/${NEXUS}/`, `/(?:${ARTIFACTORY}/)?pypi/${PART}/`),
-  metadata: oneOf(String.raw`(?:\+?simple/)?${PYTHON_NAME}/`, `simple/${PYTHON_NAME}`),
+  metadata: oneOf(String.raw`(?:(?:${PART}/){0,3}\+?simple/)?${PYTHON_NAME}/`, `simple/${PYTHON_NAME}`),
   file: oneOf(
-    String.raw`(?:(?:simple|packages|files|download)/(?:${PART}/)*|${PYTHON_NAME}/)?${PYTHON_FILE}`,
+    String.raw`(?:${PYTHON_NAME}/(?:\d[^/]*/)?)?${PYTHON_FILE}`,
+    `(?:${PART}/){0,3}(?:simple|packages|files|download)/(?:${PART}/){0,4}${PYTHON_FILE}`,
+    String.raw`(?:${PART}/){0,4}${PYTHON_NAME}-\d[\w.!+-]*\.whl(?:\.metadata)?`,
   ),
   elsewhere: oneOf(String.raw`/(?:${PART}/){2,3}\+[ef]/(?:${PART}/)+${PYTHON_FILE}`),
 };
@@ -63,7 +65,7 @@ const CARGO: Layout = {
 const LAYOUTS = { npm: NPM, yarn: NPM, pip: PYTHON, uv: PYTHON, cargo: CARGO };
 /** Where code hosts serve a repository's files and archives, under names that a repository chooses. */
 const SOURCE_CODE =
-  /^(?:\/[^/]+){2,}\/(?:archive|raw|blob|media|tarball|zipball|releases|artifacts|repository\/files)\/[^/]+\//i;
+  /^(?:\/[^/]+){2,}(?<!\/crates|\/@[^/]+)\/(?:archive|raw|blob|src|get|media|tarball|zipball|releases|artifacts|repository)\//i;
 /** What a server might read as another path than we do. */
 const AMBIGUOUS = /\/\/|(?:\/|%2f)\.+(?:\/|%2f|$)|[;\\]|%(?!2f)/i;
 const LONGEST_PATH = 1024;
@@ -85,10 +87,12 @@ export function isDownload(registry: Registry, method: string, url: URL): boolea
   // An index of Python packages keeps its files beside its pages.
   const top = layout === PYTHON ? own.replace(/\/\+?simple\/$/, "/") : own;
 
-  if ([own, ...mounts.filter((start) => start.startsWith(own))].some(follows(layout.metadata))) return true;
-  if (mounts.some(follows(layout.file))) return true;
+  const within = mounts.filter((start) => start.startsWith(own));
+  if (within.some(follows(layout.metadata)) || mounts.some(follows(layout.file))) return true;
   if (SOURCE_CODE.test(path) && (top === "/" || !path.startsWith(top))) return false;
-  return [own, top].some(follows(layout.file)) || layout.elsewhere.test(path);
+  return (
+    follows(layout.metadata)(own) || [own, top].some(follows(layout.file)) || layout.elsewhere.test(path)
+  );
 }
 
 /** Clients differ in which of these they escape. */

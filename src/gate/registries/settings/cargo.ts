@@ -18,13 +18,14 @@ import type { Reader } from "./reader.ts";
 /** Cargo's name for its built-in source. Its token is only for publishing, and is never read. */
 const BUILT_IN = "crates-io";
 
-export function readCargo(reader: Reader): Found {
+/** `spellings` are the registries' names as the project writes them, since a variable does not tell "-" from "_". */
+export function readCargo(reader: Reader, spellings: string[]): Found {
   const folder = reader.path(reader.variable("CARGO_HOME") ?? ".cargo");
   // The older name, with no ending, wins.
   const file = (name: string): Table =>
     reader.toml(join(folder, statOf(join(folder, name)) ? name : `${name}.toml`));
   const settings = merged([file("config"), file("credentials")]);
-  const registries = registriesOf(reader, tableOf(settings["registries"]));
+  const registries = registriesOf(reader, tableOf(settings["registries"]), spellings);
 
   const entry = (name: string, { index, token, ...rest }: Table): Entry[] => {
     const url = /^sparse\+(.+)$/.exec(stringOf(index) ?? "")?.[1];
@@ -69,13 +70,12 @@ export function cargoFiles(registries: Registry[]): Record<string, string> {
   return tables.length > 0 ? { ".cargo/config.toml": tables.join("\n") } : {};
 }
 
-function registriesOf(reader: Reader, tables: Table): Map<string, Table> {
+function registriesOf(reader: Reader, tables: Table, spellings: string[]): Map<string, Table> {
   const registries = new Map(Object.entries(tables).map(([name, table]) => [name, tableOf(table)]));
   for (const [variable, value] of reader.variables(/^CARGO_REGISTRIES_/)) {
     const [, stem, key] = /^(.+)-(index|token|credential-provider)$/.exec(dashed(variable)) ?? [];
     if (!stem || !key) continue;
-    // A variable does not tell "-" from "_". Names are most often written with the first.
-    const name = [...registries.keys()].find((each) => dashed(each) === stem) ?? stem;
+    const name = [...registries.keys(), ...spellings].find((each) => dashed(each) === stem) ?? stem;
     registries.set(name, { ...registries.get(name), [key]: value });
   }
   registries.delete(BUILT_IN);

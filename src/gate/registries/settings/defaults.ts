@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { LIMITS } from "../../../base/limits.ts";
-import { findProgram } from "../../../base/programs.ts";
+
 import { splitLogin } from "./entries.ts";
 import type { Reader } from "./reader.ts";
 
@@ -52,21 +52,17 @@ export async function defaultsOf(reader: Reader, used: string[], settled: string
   const questions = used
     .flatMap((name) => QUESTIONS[name] ?? [])
     .filter(({ tool }) => !settled.includes(tool));
-  const { home, shell, searchPath } = reader.owner;
-  const PATH = searchPath
-    .split(":")
-    .filter((folder) => folder.startsWith("/") && !reader.inProject(folder))
-    .join(":");
+  const { home, shell } = reader.owner;
   const passed = Object.entries(shell).filter(
     ([name, value]) => PASSED.test(name) && value && !(value.startsWith("/") && reader.inProject(value)),
   );
-  const env = { ...Object.fromEntries(passed), ...OFFLINE, HOME: home, PATH };
+  const env = { ...Object.fromEntries(passed), ...OFFLINE, HOME: home, PATH: reader.searchPath };
 
   const outputs = new Map<string, Promise<string>>();
   const run = async (command: string): Promise<string> => {
     const [name = "", ...args] = command.split(" ");
-    const program = PATH && findProgram(name, PATH);
-    if (!program || reader.inProject(program)) return "";
+    const program = reader.program(name);
+    if (!program) return "";
     const options = { cwd: "/", env, timeout: LIMITS.askToolMs, killSignal: "SIGKILL" } as const;
     return promisify(execFile)(program, args, options).then(
       ({ stdout }) => stdout,

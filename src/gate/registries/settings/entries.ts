@@ -39,6 +39,11 @@ export function placeOf(url: string): string {
   return parsed ? `//${parsed.host.toLowerCase()}${parsed.pathname.replace(/\/*$/, "/")}` : url;
 }
 
+/** Some tools use these only when told that their hosts may be reached in the clear. */
+export function overHttp(registries: Registry[]): URL[] {
+  return registries.map(({ url }) => new URL(url)).filter(({ protocol }) => protocol === "http:");
+}
+
 export function tableOf(value: unknown): Table {
   return typeof value === "object" && value !== null ? { ...value } : {};
 }

@@ -1,6 +1,6 @@
 // npm's settings, which pnpm and Yarn 1 read too, and the files that those two add.
 import { dirname, join } from "node:path";
-import { findProgram } from "../../../base/programs.ts";
+
 import type { Registry } from "../../../wire/access.ts";
 import { tried } from "../../../wire/result.ts";
 import { realPath } from "../../files/resolve.ts";
@@ -21,8 +21,15 @@ import type { Reader } from "./reader.ts";
 /** Settings by their names in an .npmrc. */
 type Layer = Map<string, string>;
 
+interface Login {
+  place: string;
+  scope: string | undefined;
+  fields: Record<string, string>;
+}
+
 const WANTED = /(?:^|:)(?:registry|_authToken|_auth|username|_password|cafile)$|^(?:prefix|globalconfig)$/;
-const LOGIN = /^(\/\/.+):(_authToken|_auth|username|_password)$/;
+/** pnpm lets a login name a scope after its place. */
+const LOGIN = /^(\/\/.+?)(?::(@[\w.-]+))?:(_authToken|_auth|username|_password)$/;
 const LEFT_BEHIND: [RegExp, string][] = [
   [/(?:^|:)tokenHelper$/, "gets a token from a helper program, which is not run"],
   [/(?:^|:)(?:cert|key)(?:file)?$/, "names a client certificate, which is not carried over"],
@@ -34,22 +41,29 @@ export function readNpm(reader: Reader, managers: string[]): Found {
   const counts = (manager: string): boolean => managers.length === 0 || managers.includes(manager);
   const variables = fromVariables(reader, /^npm_config_/i);
   const user = fromFile(reader, reader.path(variable(reader, "userconfig") ?? ".npmrc"));
+  const pnpm = counts("pnpm") ? pnpmLayers(reader) : undefined;
   const layers = [
     ...(counts("yarn") ? yarnLayers(reader) : []),
-    ...globalFiles(reader, new Map([...user, ...variables])).map((path) => fromFile(reader, path)),
+    globalLayer(reader, new Map([...user, ...variables])),
+    pnpm?.legacy,
     user,
-    ...(counts("pnpm") ? pnpmLayers(reader) : []),
+    ...(pnpm?.files ?? []),
     variables,
+    pnpm?.variables,
   ];
-  const settings = new Map(layers.flatMap((layer) => [...layer]));
-  const tokens = tokensIn(settings);
+  const settings = new Map(layers.flatMap((layer) => [...(layer ?? [])]));
+  const logins = loginsIn(settings);
   const named = [...settings].flatMap(([key, url]): Entry[] => {
     const name = key === "registry" ? DEFAULT : /^(@.+):registry$/.exec(key)?.[1];
-    const nearest = tokens.find(([place]) => placeOf(url).startsWith(place));
-    return name ? [entryOf({ tool: "npm", url, name }, nearest?.[1])] : [];
+    const near = logins.filter(({ place }) => placeOf(url).startsWith(place));
+    const login = near.find(({ scope }) => scope === name) ?? near.find(({ scope }) => !scope);
+    return name ? [entryOf({ tool: "npm", url, name }, login && headerOf(login))] : [];
   });
   return {
-    entries: [...named, ...tokens.map(([url, header]) => entryOf({ tool: "npm", url }, header))],
+    entries: [
+      ...named,
+      ...logins.map((login) => entryOf({ tool: "npm", url: login.place }, headerOf(login))),
+    ],
     certificates: [...settings].filter(([key]) => key.endsWith("cafile")).map(([, path]) => path),
   };
 }
@@ -63,28 +77,29 @@ export function npmFiles(registries: Registry[]): Record<string, string> {
   return lines.length > 0 ? { ".npmrc": lines.join("") } : {};
 }
 
-/** Headers by place, the longest place first. */
-function tokensIn(settings: Layer): [string, string][] {
-  const logins = new Map<string, Record<string, string>>();
+/** The longest place first. */
+function loginsIn(settings: Layer): Login[] {
+  const logins = new Map<string, Login>();
   for (const [key, value] of settings) {
-    const [, place, field] = LOGIN.exec(key) ?? [];
-    if (place && field) logins.set(placeOf(place), { ...logins.get(placeOf(place)), [field]: value });
+    const [, written, scope, field] = LOGIN.exec(key) ?? [];
+    if (!written || !field) continue;
+    const place = placeOf(written);
+    const id = `${place} ${scope}`;
+    logins.set(id, { place, scope, fields: { ...logins.get(id)?.fields, [field]: value } });
   }
-  return [...logins]
-    .flatMap(
-      ([place, { _authToken: token, _auth: auth, username, _password: password }]): [string, string][] => {
-        if (token) return [[place, `Bearer ${token}`]];
-        if (auth) return [[place, `Basic ${auth}`]];
-        return username && password
-          ? [[place, basic(username, Buffer.from(password, "base64").toString())]]
-          : [];
-      },
-    )
-    .toSorted(([a], [b]) => b.length - a.length);
+  return [...logins.values()].filter(headerOf).toSorted((a, b) => b.place.length - a.place.length);
+}
+
+function headerOf({ fields }: Login): string | undefined {
+  const { _authToken: token, _auth: auth, username, _password: password } = fields;
+  if (token) return `Bearer ${token}`;
+  if (auth) return `Basic ${auth}`;
+  return username && password ? basic(username, Buffer.from(password, "base64").toString()) : undefined;
 }
 
 function layerOf(reader: Reader, source: string, table: Table, folder?: string): Layer {
   const layer: Layer = new Map();
+  if (String(table["strict-ssl"]) === "false") reader.unchecked(source);
   for (const [written, raw] of Object.entries(table)) {
     const reason = LEFT_BEHIND.find(([shape]) => shape.test(written))?.[1];
     if (reason && raw) reader.note(`${source} ${reason}.`);
@@ -123,14 +138,23 @@ function variable(reader: Reader, name: string): string | undefined {
   return reader.variables(new RegExp(`^npm_config_${name}$`, "i")).at(-1)?.[1];
 }
 
-function globalFiles(reader: Reader, settings: Layer): string[] {
+function globalLayer(reader: Reader, settings: Layer): Layer | undefined {
   const named = settings.get("globalconfig");
-  if (named) return [reader.path(named)];
-  const node = findProgram("node", reader.owner.searchPath);
+  if (named) return fromFile(reader, reader.path(named));
+  const node = reader.program("node");
   const prefix =
     settings.get("prefix") ?? reader.variable("PREFIX") ?? (node && join(realPath(node), "../.."));
+  if (!prefix) return undefined;
   // Homebrew links node from a folder of its own, and tells npm of the outer one.
-  return prefix ? [join(reader.path(prefix).replace(/\/Cellar\/[^/]+\/[^/]+$/, ""), "etc/npmrc")] : [];
+  const path = join(reader.path(prefix).replace(/\/Cellar\/[^/]+\/[^/]+$/, ""), "etc/npmrc");
+  const layer = fromFile(reader, path);
+  if (layer.has("cafile"))
+    reader.note(
+      `Commands may read ${path} too, and its cafile then keeps npm from trusting a registry that has a token. Move that line to ~/.npmrc.`,
+    );
+  if (loginsIn(layer).length > 0)
+    reader.note(`Commands may read ${path}, which holds a login. Move that to ~/.npmrc.`);
+  return layer;
 }
 
 function yarnLayers(reader: Reader): Layer[] {
@@ -140,18 +164,21 @@ function yarnLayers(reader: Reader): Layer[] {
   return [layerOf(reader, path, table, dirname(path)), fromVariables(reader, /^yarn_(?=registry$|cafile$)/i)];
 }
 
-function pnpmLayers(reader: Reader): Layer[] {
+function pnpmLayers(reader: Reader): { legacy: Layer; files: Layer[]; variables: Layer } {
   const onMac = process.platform === "darwin" && !reader.variable("XDG_CONFIG_HOME");
   const usual = onMac ? "Library/Preferences/pnpm" : join(reader.configHome(), "pnpm");
   const folder = reader.path(reader.variable("PNPM_CONFIG_HOME") ?? usual);
   const path = join(folder, "config.yaml");
   const { _auth: logins, registries, npmrcAuthFile, ...rest } = reader.yaml(path);
   const authFile = reader.variable("PNPM_CONFIG_NPMRC_AUTH_FILE") ?? stringOf(npmrcAuthFile);
-  return [
-    ...[authFile ?? [], "rc", "auth.ini"].flat().map((name) => fromFile(reader, reader.path(name, folder))),
-    layerOf(reader, path, { ...pnpmLogins(logins), ...pnpmRoutes(registries), ...rest }, folder),
-    fromVariables(reader, /^pnpm_config_/i),
-  ];
+  return {
+    legacy: fromFile(reader, join(folder, "rc")),
+    files: [
+      ...[authFile ?? [], "auth.ini"].flat().map((name) => fromFile(reader, reader.path(name, folder))),
+      layerOf(reader, path, { ...pnpmLogins(logins), ...pnpmRoutes(registries), ...rest }, folder),
+    ],
+    variables: fromVariables(reader, /^pnpm_config_/i),
+  };
 }
 
 /** Tokens by URL and then by scope, where "@" is every package. A login also routes its scope there. */
@@ -160,7 +187,7 @@ function pnpmLogins(logins: unknown): Table {
     Object.entries(tableOf(logins)).flatMap(([url, scopes]) =>
       Object.entries(tableOf(scopes)).flatMap(([scope, login]) => [
         [routeOf(scope), url],
-        [`${placeOf(url)}:_authToken`, tableOf(login)["authToken"]],
+        [`${placeOf(url)}${scope === "@" ? "" : `:${scope}`}:_authToken`, tableOf(login)["authToken"]],
       ]),
     ),
   );

@@ -30,7 +30,7 @@ export async function ownersRegistries(owner: Owner): Promise<OwnersRegistries> 
     readYarn(reader),
     readPip(reader, netrc),
     readUv(reader, netrc, usage.tools.includes("uv")),
-    readCargo(reader),
+    readCargo(reader, usage.cargoNames),
   ];
   const entries = found.flatMap((each) => each.entries);
   const named = entries.filter((entry) => entry.name !== undefined && isUsable(reader, entry));
@@ -39,8 +39,11 @@ export async function ownersRegistries(owner: Owner): Promise<OwnersRegistries> 
   const nameless = entries
     .filter(({ name, authorization }) => name === undefined && authorization !== undefined)
     .map((entry) => withScheme(entry, named, usage))
-    .filter((entry) => isWanted(entry, named, defaults, usage) && isUsable(reader, entry));
-  const certificates = certificatesOf(
+    .filter((entry) => isWanted(entry, named, defaults, usage) && isUsable(reader, entry))
+    .filter(
+      (entry, at, all) => all.findIndex(({ tool, url }) => tool === entry.tool && url === entry.url) === at,
+    );
+  const certificates = await certificatesOf(
     reader,
     found.flatMap((each) => each.certificates),
   );
@@ -54,9 +57,13 @@ export async function ownersRegistries(owner: Owner): Promise<OwnersRegistries> 
 
 /** The note quotes nothing: a mistyped setting may hold a password anywhere. */
 function isUsable(reader: Reader, { authorization = "", ...entry }: Entry): boolean {
-  const fault = !registry.safeParse(entry).success
-    ? "its URL is not plain http or https, or its name is unusual"
-    : /[^ -~]/.test(authorization) && "its token has a character that a header cannot hold";
+  const secrets = reader.variables(/^(?=.*(?:TOKEN|SECRET|PASSWORD|KEY)$)/i).map(([, value]) => value);
+  const path = URL.parse(entry.url)?.pathname.split("/") ?? [];
+  const fault = [
+    !registry.safeParse(entry).success && "its URL is not plain http or https, or its name is unusual",
+    /[^ -~]/.test(authorization) && "its token has a character that a header cannot hold",
+    secrets.some((secret) => path.includes(secret)) && "the path of its URL holds a token",
+  ].find(Boolean);
   if (fault) reader.note(`One of ${entry.tool}'s registries was left out: ${fault}.`);
   return !fault;
 }

@@ -7,6 +7,7 @@ import {
   entryOf,
   type Found,
   merged,
+  overHttp,
   splitLogin,
   stringOf,
   type Table,
@@ -20,8 +21,8 @@ export function readPip(reader: Reader, netrc: Map<string, string>): Found {
   const settings = merged([sections["global"], sections["install"], Object.fromEntries(variables)]);
   const words = (key: string): string[] => stringOf(settings[key])?.match(/\S+/g) ?? [];
   const index = (name: string, written: string): Entry => {
-    const { url, user } = splitLogin(written);
-    const login = user === undefined ? netrc.get(URL.parse(url)?.hostname ?? "") : undefined;
+    const { url, password } = splitLogin(written);
+    const login = password === undefined ? netrc.get(URL.parse(url)?.hostname ?? "") : undefined;
     return entryOf({ tool: "pip", url: written, name }, login);
   };
 
@@ -39,12 +40,17 @@ export function readPip(reader: Reader, netrc: Map<string, string>): Found {
 }
 
 export function pipFiles(registries: Registry[]): Record<string, string> {
-  const main = registries.find(({ name }) => name === DEFAULT);
-  const extra = registries.filter(({ name }) => name && name !== DEFAULT).map(({ url }) => url);
-  const lines = [
-    main ? `index-url = ${main.url}\n` : "",
-    extra.length > 0 ? `extra-index-url = ${extra.join(" ")}\n` : "",
-  ].join("");
+  const settings = {
+    "index-url": registries
+      .filter(({ name }) => name === DEFAULT)
+      .map(({ url }) => url)
+      .slice(0, 1),
+    "extra-index-url": registries.filter(({ name }) => name && name !== DEFAULT).map(({ url }) => url),
+    "trusted-host": overHttp(registries).map(({ host }) => host),
+  };
+  const lines = Object.entries(settings)
+    .map(([key, words]) => (words.length > 0 ? `${key} = ${words.join(" ")}\n` : ""))
+    .join("");
   return lines ? { ".config/pip/pip.conf": `[global]\n${lines}` } : {};
 }
 

@@ -12,6 +12,8 @@ export interface Usage {
   tools: string[];
   /** Places that it gets packages from, as `//host/path` with or without a scheme. */
   mentions: { node: string[]; python: string[] };
+  /** The names of the registries that Cargo.toml uses. */
+  cargoNames: string[];
   notes: string[];
 }
 
@@ -47,6 +49,7 @@ export function usageOf(root: string): Usage {
       node: [...NODE_SETTINGS, ...NODE_LOCKS].flatMap((name) => placesIn(read(name))),
       python: [...requirements.flatMap((name) => indexOptions(read(name))), ...declaredIndexes(read)],
     },
+    cargoNames: read("Cargo.toml").match(/(?<=\bregistry ?= ?["'])[\w-]+/g) ?? [],
     notes: [".npmrc", ".yarnrc.yml"].flatMap((name) => notesOn(name, read(name))),
   };
 }
@@ -80,10 +83,15 @@ function notesOn(name: string, text: string): string[] {
   const settings = text.replaceAll(/^[ \t]*[#;].*/gm, "");
   const literal = /(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)[ \t]*[=:][ \t]*["']?[^\s"'$]/;
   const needed = new Set([...settings.matchAll(/\$\{(\w+)\}/g)].map(([, variable]) => variable));
+  const instead = `Only a token in your own ~/${name} is carried over.`;
   return [
-    ...(literal.test(settings) ? [`The project's ${name} holds a token, which is not carried over.`] : []),
-    ...[...needed].map(
-      (variable) => `The project's ${name} needs the variable ${variable}, which commands do not get.`,
+    literal.test(settings) ? `The project's ${name} holds a token. ${instead}` : [],
+    [...needed].map(
+      (variable) =>
+        `The project's ${name} needs the variable ${variable}, which commands do not get. ${instead}`,
     ),
-  ];
+    /^[ \t]*(?:cafile|ca|httpsCaFilePath)\b/m.test(settings)
+      ? `The project's ${name} names its own certificates, so it will not trust a registry that has a token.`
+      : [],
+  ].flat();
 }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { parse as parseToml } from "@decimalturn/toml-patch";
 import { parse as parseIni } from "ini";
 import { parseDocument } from "yaml";
+import { findProgram } from "../../../base/programs.ts";
 import { tried } from "../../../wire/result.ts";
 import { readWhole } from "../../files/open.ts";
 import { realPath, statOf } from "../../files/resolve.ts";
@@ -20,9 +21,15 @@ export interface Owner {
 export class Reader {
   readonly notes = new Set<string>();
   readonly owner: Owner;
+  /** Without the project's folders. */
+  readonly searchPath: string;
 
   constructor(owner: Owner) {
     this.owner = { ...owner, root: realPath(owner.root) };
+    this.searchPath = owner.searchPath
+      .split(":")
+      .filter((folder) => folder.startsWith("/") && !this.inProject(folder))
+      .join(":");
   }
 
   variable(name: string): string | undefined {
@@ -41,6 +48,11 @@ export class Reader {
       from,
       written.replace(/^~(?=\/|$)/, () => this.owner.home),
     );
+  }
+
+  program(name: string): string | undefined {
+    const found = this.searchPath && findProgram(name, this.searchPath);
+    return found && !this.inProject(found) ? found : undefined;
   }
 
   configHome(): string {
@@ -103,6 +115,10 @@ export class Reader {
       },
     );
     return (complete && filled) || undefined;
+  }
+
+  unchecked(source: string): void {
+    this.note(`${source} turns certificate checks off, which is not carried over.`);
   }
 
   broken(path: string, line: number): Table {

@@ -8,6 +8,7 @@ import {
   entryOf,
   type Found,
   listOf,
+  PLACEHOLDER,
   placeOf,
   splitLogin,
   stringOf,
@@ -24,17 +25,29 @@ interface Index {
   explicit: boolean;
 }
 
+/** The ways to name an index, in the order in which uv searches them. */
+const KINDS = [
+  { variables: ["UV_DEFAULT_INDEX", "UV_INDEX"], key: "index" },
+  { variables: ["UV_EXTRA_INDEX_URL"], key: "extra-index-url" },
+  { variables: ["UV_INDEX_URL"], key: "index-url" },
+];
+
 /** The `[pip]` table is for `uv pip` alone, so it does not count in a project that uv locks. */
 export function readUv(reader: Reader, netrc: Map<string, string>, locked: boolean): Found {
   const files = filesOf(reader).map((path) => reader.toml(path));
   const tables = files.flatMap((file) => (locked ? [file] : [tableOf(file["pip"]), file]));
-  const all = [...fromVariables(reader), ...tables.flatMap(fromTable)];
-  const indexes = all.filter(({ name }, at) => !name || all.findIndex((each) => each.name === name) === at);
-  const main = indexes.find(({ isDefault }) => isDefault);
+  const all = KINDS.flatMap(({ variables, key }) => [
+    ...variables.flatMap((name) => fromVariable(reader, name)),
+    ...tables.flatMap((table) => fromTable(table, key)),
+  ]);
+  const main = all.find(({ isDefault }) => isDefault);
+  const indexes = all
+    .filter(({ name }, at) => !name || all.findIndex((each) => each.name === name) === at)
+    .filter((index) => !index.isDefault || index === main);
   const stored = storedLogins(reader);
 
   const entries = indexes.flatMap((index, at) => {
-    const { url, user, password } = splitLogin(index.url);
+    const { url, user } = splitLogin(index.url);
     const [givenUser, givenPassword] = ["USERNAME", "PASSWORD"].map(
       (part) => index.name && reader.variable(`UV_INDEX_${variableOf(index.name)}_${part}`),
     );
@@ -42,10 +55,8 @@ export function readUv(reader: Reader, netrc: Map<string, string>, locked: boole
       netrc.get(URL.parse(url)?.hostname ?? "") ??
       stored.find((login) => placeOf(url).startsWith(placeOf(login.url)))?.authorization;
     const given = givenUser || givenPassword ? basic(givenUser ?? "", givenPassword ?? "") : undefined;
-    const header = given ?? (user === undefined || password === undefined ? kept : undefined);
-    const names = index.isDefault
-      ? [index.name, index === main ? DEFAULT : undefined]
-      : [index.name ?? `extra-${at + 1}`];
+    const header = user === undefined ? (given ?? kept) : undefined;
+    const names = index.isDefault ? [index.name, DEFAULT] : [index.name ?? `extra-${at + 1}`];
     const registry = { tool: "uv", url: index.url, ...(index.explicit && { explicit: true }) } as const;
     return names.flatMap((name) => (name ? [entryOf({ ...registry, name }, header)] : []));
   });
@@ -62,7 +73,8 @@ export function readUv(reader: Reader, netrc: Map<string, string>, locked: boole
   return { entries: [...entries, ...stored, ...netrcEntries("uv", netrc)], certificates: [] };
 }
 
-export function uvFiles(registries: Registry[]): Record<string, string> {
+/** With `authenticate = "always"` in a project's settings, uv asks nothing of an index that it has no login for. */
+export function uvFiles(registries: Registry[], withToken: Registry[]): Record<string, string> {
   const main = registries.find(({ name }) => name === DEFAULT);
   const named = registries.filter(({ name }) => name && name !== DEFAULT);
   // A default index that has a name of its own is listed under both.
@@ -76,7 +88,17 @@ export function uvFiles(registries: Registry[]): Record<string, string> {
       index.explicit ? "explicit = true\n" : "",
     ].join(""),
   );
-  return tables.length > 0 ? { ".config/uv/uv.toml": tables.join("\n") } : {};
+  // uv refuses a stored login for plain http.
+  const services = new Set(withToken.map(({ url }) => url).filter((url) => url.startsWith("https:")));
+  const logins = [...services].map(
+    (url) =>
+      `[[credential]]\nservice = ${JSON.stringify(url)}\nscheme = "basic"\n` +
+      `username = "${PLACEHOLDER}"\npassword = "${PLACEHOLDER}"\n`,
+  );
+  return {
+    ...(tables.length > 0 && { ".config/uv/uv.toml": tables.join("\n") }),
+    ...(logins.length > 0 && { ".local/share/uv/credentials/credentials.toml": logins.join("\n") }),
+  };
 }
 
 /** The strongest first. */
@@ -89,21 +111,17 @@ function filesOf(reader: Reader): string[] {
   return [within(reader.configHome()), ...(system ? [system] : [])];
 }
 
-function fromVariables(reader: Reader): Index[] {
-  return ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_INDEX_URL"].flatMap((variable) =>
-    (reader.variable(variable)?.match(/\S+/g) ?? []).map((word) => {
-      const [, name, url = word] = /^([\w.-]+)=(.+)$/.exec(word) ?? [];
-      return { url, name, isDefault: /^UV_(?:DEFAULT_INDEX|INDEX_URL)$/.test(variable), explicit: false };
-    }),
-  );
+function fromVariable(reader: Reader, variable: string): Index[] {
+  return (reader.variable(variable)?.match(/\S+/g) ?? []).map((word) => {
+    const [, name, url = word] = /^([\w.-]+)=(.+)$/.exec(word) ?? [];
+    return { url, name, isDefault: /^UV_(?:DEFAULT_INDEX|INDEX_URL)$/.test(variable), explicit: false };
+  });
 }
 
-function fromTable(table: Table): Index[] {
-  const rows: Table[] = [
-    ...listOf(table["index"]).map(tableOf),
-    ...listOf(table["extra-index-url"]).map((url) => ({ url })),
-    ...listOf(table["index-url"]).map((url) => ({ url, default: true })),
-  ];
+function fromTable(table: Table, key: string): Index[] {
+  const rows = listOf(table[key]).map((row): Table =>
+    key === "index" ? tableOf(row) : { url: row, default: key === "index-url" },
+  );
   return rows.map((row) => ({
     url: stringOf(row["url"]) ?? "",
     name: stringOf(row["name"]),

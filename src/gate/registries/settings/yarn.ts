@@ -6,6 +6,7 @@ import {
   entryOf,
   type Found,
   merged,
+  overHttp,
   PLACEHOLDER,
   placeOf,
   stringOf,
@@ -43,6 +44,7 @@ export function readYarn(reader: Reader): Found {
     return [entryOf({ tool: "yarn", url, name }, own ?? header(login ?? settings))];
   };
 
+  if (settings["enableStrictSsl"] === "false") reader.unchecked(path);
   const networks = [settings, ...Object.values(tableOf(settings["networkSettings"]))];
   if (networks.some((table) => tableOf(table)["httpsCertFilePath"]))
     reader.note(`${path} names a client certificate, which is not carried over.`);
@@ -63,8 +65,10 @@ export function yarnFiles(registries: Registry[], withToken: Registry[]): Record
   const server = ({ url }: Registry): Table => ({ npmRegistryServer: url.replaceAll("{", "%7B") });
   const scopes = registries.filter(({ name }) => name?.startsWith("@"));
   const main = registries.find(({ name }) => name === DEFAULT);
+  const plain = overHttp(registries);
   const settings = {
     ...(main && server(main)),
+    ...(plain.length > 0 && { unsafeHttpWhitelist: plain.map(({ hostname }) => hostname) }),
     npmScopes: Object.fromEntries(scopes.map((each) => [each.name?.slice(1), server(each)])),
     npmRegistries: Object.fromEntries(
       withToken.map(({ url }) => [url.replace(/\/$/, ""), { npmAuthToken: PLACEHOLDER }]),
