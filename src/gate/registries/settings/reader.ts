@@ -95,7 +95,7 @@ export class Reader {
   /** Every value is text, so a token of digits stays as it was written. */
   yaml(path: string): Table {
     const options = { schema: "failsafe", uniqueKeys: false, logLevel: "silent" } as const;
-    const document = parseDocument(this.text(path) ?? "", options);
+    const document = parseDocument((this.text(path) ?? "").replaceAll(/\r\n?/g, "\n"), options);
     const [error] = document.errors;
     return error ? this.broken(path, error.linePos?.[0].line ?? 1) : tableOf(tried(() => document.toJS()));
   }
