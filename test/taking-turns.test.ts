@@ -79,3 +79,33 @@ for (const first of ["owner", "sandbox"]) {
     expect(scan(store)).toEqual(before);
   });
 }
+
+test("writing to a package that the owner installed changes neither their store nor the record of changes", async () => {
+  const app = await open({});
+  for (const name of ["one", "two"]) {
+    app.sh(`pnpm add --offline ./${name}.tgz`);
+    const file = app.path(`node_modules/${name}/index.js`);
+    const installed = fs.statSync(file);
+    expect(installed.nlink).toBe(2);
+    const store = app.sh("pnpm store path").trim();
+    const before = scan(store);
+
+    expect((await app.run("true")).change).toBeUndefined();
+    expect(fs.statSync(file)).toMatchObject({ mode: installed.mode, mtime: installed.mtime });
+    await app.inside(`echo "// changed" >> ${file}`);
+    expect(fs.readFileSync(file, "utf8")).toBe(`module.exports = "${name}";// changed\n`);
+    expect(scan(store)).toEqual(before);
+  }
+});
+
+test("a package's file that is linked anew is copied anew, and one whose names are all in the project is left", async () => {
+  const app = await createGate({ "lib/index.js": "own\n", ".venv/lib/site-packages/a.py": "first\n" });
+  writeFiles(app.home, { "cache/a.py": "cached\n" });
+  app.sh("mkdir -p node_modules/lib; ln lib/index.js node_modules/lib");
+  await app.run("true");
+  app.sh("ln -f ~/cache/a.py .venv/lib/site-packages/a.py");
+  await app.run("echo more | tee -a lib/index.js .venv/lib/site-packages/a.py");
+  expect(app.read("node_modules/lib/index.js")).toBe("own\nmore\n");
+  expect(app.read(".venv/lib/site-packages/a.py")).toBe("cached\nmore\n");
+  expect(app.sh("cat ~/cache/a.py")).toBe("cached\n");
+});

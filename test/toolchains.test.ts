@@ -134,6 +134,7 @@ const LAYOUTS: Record<string, any> = {
     at: ".local/share/uv/tools",
     files: { "tool/bin/tool": PROGRAM, "tool/uv-receipt.toml": `index-url = "${INDEX}"` },
     linked: "tool/bin/tool",
+    beside: "other/.lock",
   },
   pipx: {
     variable: "PIPX_HOME",
@@ -216,7 +217,8 @@ async function open() {
         shell,
       }),
     output: async (line) => (await app.run(line)).text.replace(/\n?\[exit code \d+\]$/, "").trim(),
-    names: () => toolchainsOf(app.gate.policy.current().projects.get("app")!, app.home).names,
+    names: () =>
+      toolchainsOf(app.gate.projects.enter({ project: "app", agent: "tester" }).project, app.home).names,
   };
 }
 

@@ -10,6 +10,7 @@ import { realPath, statOf } from "../files/resolve.ts";
 import type { Workspace } from "../workspace.ts";
 import { thinOut } from "./crowding.ts";
 import type { Layout } from "./sandbox.ts";
+import { copySharedPackages } from "./shared-packages.ts";
 import { inSystemFolder, SYSTEM_FOLDERS, type Toolchains } from "./toolchains.ts";
 
 export async function layoutOf(
@@ -55,6 +56,7 @@ export async function layoutOf(
   const top = await workspace.tree().fresh();
   const all = new Map([...outside, ...guardsOf(scope, scope.root, top)].map((guard) => [guard.path, guard]));
   const { guards: mounts, closed: crowded } = thinOut(scope.root, [...all.values()]);
+  await copySharedPackages(workspace.tree(), top, mounts);
   const links = linksOf(scope, scope.root, top).filter(
     (link) => guardOver(mounts, dirname(link))?.access === "write",
   );

@@ -113,6 +113,8 @@ export const TOOLCHAINS: Toolchain[] = [
     variable: "UV_TOOL_DIR",
     places: ["$XDG_DATA_HOME/uv/tools"],
     signs: ["*/uv-receipt.toml"],
+    // uvx writes beside them.
+    versions: "*/uv-receipt.toml",
     installs: "*",
   },
   {
