@@ -51,6 +51,11 @@ export class Database {
     this.#handle.exec("PRAGMA wal_checkpoint(PASSIVE)");
   }
 
+  /** Leaves no earlier version of a row in the write-ahead log. */
+  scrub(): void {
+    this.#handle.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
   /** Gives free pages back to the file system, a few at a time. Returns whether it gave any. */
   shrink(): boolean {
     const free = (): number =>

@@ -88,6 +88,15 @@ export const LIMITS = {
   /** One of the doctor's commands, and how long its output may stay open after it. */
   trialMs: 10 * SECOND,
   lingerMs: SECOND,
+  /** The ports and sockets that are forwarded into one sandbox. */
+  forwards: 100,
+  /** An env file that commands may read, or a team's profile. */
+  settingsBytes: 256 * KB,
+  /** A commit object that the host signs. */
+  commitBytes: MB,
+  /** Long enough to unlock a key, or to touch one. */
+  signMs: 2 * MINUTE,
+  keychainMs: 30 * SECOND,
 
   openRequestsPerAgent: 100,
   callsKeptMs: 7 * 24 * 60 * MINUTE,

@@ -13,6 +13,9 @@ export interface Places {
   /** What lasts only as long as the host does. */
   scratch: string;
   worktrees: string;
+  vaultKey: string;
+  /** Whether everything is to stay in one folder, and so nothing goes in the keychain. */
+  contained: boolean;
 }
 
 /** The only variables that choose those places, and so the only ones that a host inherits. */
@@ -36,6 +39,8 @@ export function findPlaces(env: NodeJS.ProcessEnv = process.env): Places {
     socket: join(state, "run", "host.sock"),
     scratch: join(state, "run", "scratch"),
     worktrees: join(data, "worktrees"),
+    vaultKey: join(state, "vault.key"),
+    contained: all !== undefined,
   };
 }
 
@@ -53,6 +58,9 @@ export function placeVariables(env: NodeJS.ProcessEnv = process.env): Record<str
 /** The host's PATH. Only the system's owner can write to these folders. */
 export const SYSTEM_PATH =
   "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:/opt/homebrew/bin:/run/current-system/sw/bin";
+
+/** The desktop's bus, on Linux. The host has none of the variables that name it. */
+export const SESSION_BUS = `/run/user/${process.getuid?.()}/bus`;
 
 /** The exit code of a host that finds another one holding these places. */
 export const ANOTHER_HOST = 75;

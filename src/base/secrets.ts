@@ -1,5 +1,5 @@
-const MASK = "[masked]";
-const SHORTEST_SECRET = 6;
+export const MASK = "[masked]";
+export const SHORTEST_SECRET = 6;
 const SECRET_NAME = String.raw`(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private|secret)[-_]?key|_key|auth)`;
 const VALUE = String.raw`(?:"[^"]{0,500}"|'[^']{0,500}'|[^\s"'&;|]+)`;
 const SAME_COMMAND = String.raw`[^\n|;&]{0,200}?`;

@@ -132,7 +132,14 @@ function openingFrom(args: string[]): Extract<Hello, { door: "mcp" }> {
     } = parseArgs({ args, options: { project: text, agent: text, wait: text } }).values;
     if (!NAME.test(agent)) throw new Error(`--agent: ${NAME_RULE}`);
     if (!/^\d{1,4}(\.\d+)?$/.test(wait)) throw new Error("--wait takes a number of seconds, under 10000");
-    return { door: "mcp", project, cwd: process.cwd(), agent, waitSeconds: Number(wait) };
+    return {
+      door: "mcp",
+      sshAgent: process.env["SSH_AUTH_SOCK"],
+      project,
+      cwd: process.cwd(),
+      agent,
+      waitSeconds: Number(wait),
+    };
   } catch (error) {
     return quit(`${messageOf(error)}\nSee: interlock mcp --help`, 2);
   }

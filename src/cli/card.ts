@@ -6,7 +6,11 @@ import { brief, type Colour, paint } from "./print.ts";
 import { describeRule } from "./rule-text.ts";
 
 const GUTTER = 12;
-const VERBS: Record<string, string | undefined> = { net: "connect to", patch: "change" };
+const VERBS: Record<string, string | undefined> = {
+  net: "connect to",
+  access: "let its commands reach",
+  patch: "change",
+};
 
 /** A command is always shown whole. A diff is cut after `diffLines`, and says so. */
 export function card(request: RequestView, diffLines = Infinity): string[] {

@@ -20,7 +20,7 @@ export async function withHost<T>(use: (call: Call) => Promise<T>, env = process
 
 export async function withApi<T>(socket: Socket, use: (call: Call) => Promise<T>): Promise<T> {
   const send = (line: string): void => void socket.write(`${line}\n`);
-  send(JSON.stringify({ door: "api" } satisfies Hello));
+  send(JSON.stringify({ door: "api", sshAgent: process.env["SSH_AUTH_SOCK"] } satisfies Hello));
   try {
     return await use(client({ send, lines: linesOf(socket) }));
   } finally {

@@ -145,7 +145,3 @@ async function readLine(prompt: string, start = ""): Promise<string | undefined>
     process.stdin.setRawMode(true).resume();
   }
 }
-
-export function onTerminal(): boolean {
-  return process.stdin.isTTY && process.stdout.isTTY;
-}

@@ -15,11 +15,13 @@ import { addMcp } from "./commands/mcp.ts";
 import { addOutside } from "./commands/outside.ts";
 import { addPort } from "./commands/port.ts";
 import { addProject } from "./commands/project.ts";
+import { addRegistry } from "./commands/registry.ts";
 import { addRule } from "./commands/rule.ts";
 import { addStatus } from "./commands/status.ts";
 import { addStop } from "./commands/stop.ts";
 import { addUndo } from "./commands/undo.ts";
 import { addUp } from "./commands/up.ts";
+import { addVault } from "./commands/vault.ts";
 import { addWatch } from "./commands/watch.ts";
 import { addWorktree } from "./commands/worktree.ts";
 import { beQuiet, complain } from "./print.ts";
@@ -43,11 +45,11 @@ const program = new Command("interlock")
 
 const GROUPS = {
   "Getting started:": [addDemo, addConnect],
-  "Policy:": [addProject, addRule, addOutside, addCheck, addImport],
+  "Policy:": [addProject, addRule, addRegistry, addOutside, addCheck, addImport],
   "Requests and records:": [addWatch, addApprovals, addAudit],
   "Review and undo:": [addChanges, addUndo],
   "Through the gate:": [addExec, addMcp, addPort, addWorktree],
-  "The host:": [addUp, addStatus, addStop, addDoctor],
+  "The host:": [addUp, addStatus, addStop, addDoctor, addVault],
 };
 for (const [group, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(group);

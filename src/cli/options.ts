@@ -40,6 +40,30 @@ export function gather(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a list that is written with commas, and can be given several times. */
+export function wordsIn(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(",")
+      .map((word) => word.trim())
+      .filter(Boolean),
+  ];
+}
+
+/** The same, for words from a fixed set. */
+export function listFrom<Word extends string>(
+  known: readonly Word[],
+  plural: string,
+): (text: string, earlier?: Word[]) => Word[] {
+  return (text, earlier) =>
+    wordsIn(text, earlier).map((word) => {
+      const found = known.find((each) => each === word.toLowerCase());
+      if (!found) throw new InvalidArgumentError(`The ${plural} are ${known.join(", ")}.`);
+      return found;
+    });
+}
+
 export function timeOf(text: string): number {
   const time = /^\d{4}-\d\d-\d\d/.test(text)
     ? Date.parse(text.length === 10 ? `${text}T00:00` : text)

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Database } from "../base/database.ts";
 import type { Log } from "../base/log.ts";
 import type { Places } from "../base/places.ts";
+import { systemKeychain } from "../base/vault-keys.ts";
 import type { RequestView } from "../wire/api.ts";
 import { Recorder } from "./changes/recorder.ts";
 import { Commands } from "./commands/commands.ts";
@@ -15,7 +16,9 @@ import { Presence } from "./presence.ts";
 import { Projects } from "./projects.ts";
 import { Audit } from "./record/audit.ts";
 import { Calls } from "./record/calls.ts";
+import { Secrets } from "./record/secrets.ts";
 import { MIGRATIONS } from "./record/tables.ts";
+import type { Authority } from "./registries/authority.ts";
 import { findBackend, remembered } from "./sandbox/backend.ts";
 import { closeInherited } from "./sandbox/descriptors.ts";
 import type { Backend } from "./sandbox/sandbox.ts";
@@ -41,11 +44,14 @@ export interface Gate {
   presence: Presence;
   audit: Audit;
   calls: Calls;
+  secrets: Secrets;
   recorder: Recorder;
   commands: Commands;
   ports: Ports;
   proxy: Proxy;
   internet: Internet;
+  /** Made when a registry first needs it. */
+  authority(): Promise<Authority>;
   /** Throws, and says how to get one, while there is no sandbox. */
   backend: () => Backend;
   audience: Map<string, Audience>;
@@ -73,11 +79,12 @@ export function openGate(
   const calls = new Calls(database, audit);
   const commands = new Commands(places, calls);
   const ports = new Ports();
-  const proxy = new Proxy(internet);
+  const proxy = new Proxy();
   const watching = new Watching(join(places.scratch, "barrier"));
   const presence = new Presence();
   const projects = new Projects(policy, places, presence, watching, (socket) => proxy.accept(socket));
   const closing = new AbortController();
+  let authority: Promise<Authority> | undefined;
 
   return {
     places,
@@ -88,11 +95,17 @@ export function openGate(
     presence,
     audit,
     calls,
+    secrets: new Secrets(database, {
+      file: places.vaultKey,
+      keychain: places.contained ? undefined : systemKeychain,
+    }),
     recorder: new Recorder(database),
     commands,
     ports,
     proxy,
     internet,
+    authority: () =>
+      (authority ??= import("./registries/authority.ts").then(({ createAuthority }) => createAuthority())),
     backend: remembered(backend),
     audience: new Map(),
     closing: closing.signal,

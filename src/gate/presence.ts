@@ -3,6 +3,8 @@ import type { Caller } from "./record/calls.ts";
 
 /** Who is connected: approvers who watch for requests, and agents. None of it outlives the host. */
 export class Presence {
+  /** The last that one of the owner's programs knew of. Its path is new after each login. */
+  sshAgent: string | undefined;
   #approvers = 0;
   readonly #sessions = new Map<string, { id: string; connections: number }>();
 

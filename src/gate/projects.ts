@@ -6,7 +6,7 @@ import { Turns } from "../base/turns.ts";
 import { stricterOf } from "../policy/outside/settings.ts";
 import { isWithin } from "../policy/path-pattern.ts";
 import type { Policy, Project, Worktree } from "../policy/schema.ts";
-import { type Facts, type Scope, scopeOf } from "../policy/scope.ts";
+import { envFileRules, type Facts, type Scope, scopeOf } from "../policy/scope.ts";
 import type { Grant } from "../wire/api.ts";
 import { OWNER, projectOf } from "../wire/names.ts";
 import { Failure } from "../wire/result.ts";
@@ -111,7 +111,7 @@ export class Projects {
       const scope = scopeOf(
         projectOf(name),
         grants,
-        [...written, ...hooks, ...ties],
+        [...written, ...hooks, ...ties, ...envFileRules(project)],
         this.#facts(main, project),
         outside,
       );

@@ -8,6 +8,7 @@ import type { Places } from "../base/places.ts";
 import { realPath } from "./files/resolve.ts";
 import { Tree } from "./files/tree.ts";
 import type { Watching } from "./files/watching.ts";
+import { Forwards } from "./network/forwards.ts";
 import { GitView } from "./sandbox/git-view.ts";
 import { HomeFiles } from "./sandbox/home-files.ts";
 import { Pipes } from "./sandbox/pipes.ts";
@@ -22,6 +23,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
   readonly site: Site;
   readonly gitView: GitView;
   readonly homeFiles: HomeFiles;
+  readonly forwards = new Forwards();
   readonly watching: Watching;
   readonly #trees = new Map<string, Tree>();
   #sandbox: Promise<Sandbox> | undefined;
@@ -64,6 +66,7 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
 
   async close(): Promise<void> {
     this.closed = true;
+    this.forwards.close();
     await Promise.all(this.#trees.values().map((tree) => tree.close()));
     await this.#sandbox?.then((sandbox) => sandbox.close()).catch(() => {});
   }

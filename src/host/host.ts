@@ -67,6 +67,7 @@ async function serve(host: Host, socket: Socket): Promise<void> {
     await onLines(socket, (line) => {
       if (door) return door.receive(line);
       const opening = hello.parse(JSON.parse(line));
+      if (opening.sshAgent) host.gate.presence.sshAgent = opening.sshAgent;
       door = opening.door === "api" ? serveApi(host, socket) : serveMcp(host, socket, opening);
     });
   } finally {

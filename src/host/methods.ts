@@ -7,6 +7,7 @@ import { listChanges, projectAt, showDiff } from "../gate/changes/review.ts";
 import { makeCheckpoint, restore, undoChange, undoSince } from "../gate/changes/take-back.ts";
 import { check } from "../gate/check.ts";
 import { diagnose } from "../gate/doctor.ts";
+import { chooseEnvFiles } from "../gate/env-files/list.ts";
 import { isWithin } from "../policy/path-pattern.ts";
 import { realPath } from "../gate/files/resolve.ts";
 import type { Audience, Gate } from "../gate/gate.ts";
@@ -24,9 +25,11 @@ import { addRule } from "../gate/policy/add-rule.ts";
 import { listRules, removeRule } from "../gate/policy/rules.ts";
 import { setStance } from "../gate/policy/stances.ts";
 import { suggest } from "../gate/policy/suggest.ts";
+import { projectIn } from "../gate/projects.ts";
+import { addRegistry, listRegistries, removeRegistry } from "../gate/registries/list.ts";
 import { openRequests, viewRequest } from "../gate/requests.ts";
 import { createWorktree } from "../gate/worktrees/create.ts";
-import { setWorktreeFiles } from "../gate/worktrees/files.ts";
+import { setWorktreeFiles, setWorktreeSetup } from "../gate/worktrees/files.ts";
 import { mergeWorktree } from "../gate/worktrees/merge.ts";
 import { listWorktrees } from "../gate/worktrees/record.ts";
 import { removeWorktree } from "../gate/worktrees/remove.ts";
@@ -67,6 +70,9 @@ type Handlers = {
 /** The name under which `interlock exec` is judged. */
 const EXEC_AGENT = "exec";
 
+const proposals = (): Promise<typeof import("../gate/proposal/proposal.ts")> =>
+  import("../gate/proposal/proposal.ts");
+
 export const HANDLERS: Handlers = {
   status: (_, { host }) => statusOf(host.gate, host.startedAt),
   stop(_, { host }) {
@@ -86,6 +92,22 @@ export const HANDLERS: Handlers = {
   "project.grant": (params, { gate }) => setGrants(gate, params),
   "project.env": (params, { gate }) =>
     setVariables(gate, projectOf(gate.projects.find(params)), params.set, params.unset),
+  "project.propose": async (params, { gate }) => (await proposals()).propose(gate, params),
+  "project.accept": async (params, { gate }) => (await proposals()).accept(gate, params),
+  "project.profile": async (where, { gate }) =>
+    (await import("../gate/proposal/profile.ts")).profileOf(
+      projectIn(gate.policy.current(), projectOf(gate.projects.find(where))),
+    ),
+  "project.envFiles": (params, { gate }) => chooseEnvFiles(gate, params),
+  "registry.add": (params, { gate }) => addRegistry(gate, params),
+  "registry.list": (where, { gate }) => listRegistries(gate, where),
+  "registry.remove": (params, { gate }) => removeRegistry(gate, params),
+  "vault.list": (_, { gate }) => gate.secrets.list(),
+  async "vault.rotate"(_, { gate }) {
+    gate.database.durably(() => gate.audit.append({ event: "policy", summary: "vault rotate" }));
+    return { secrets: await gate.secrets.rotate(), keyPlace: gate.secrets.keyPlace ?? "" };
+  },
+
   "rule.add": (params, { gate }) => addRule(gate, params),
   "rule.list": (params, { gate }) => listRules(gate, params),
   "rule.remove": (params, { gate }) => removeRule(gate, params),
@@ -103,7 +125,14 @@ export const HANDLERS: Handlers = {
     checkpointsOf(gate.database, projectAt(gate, where)).map(viewCheckpoint),
   "checkpoint.restore": (params, { gate, emit }) => restore(gate, params, emit),
 
-  "worktree.new": (params, { gate }) => gate.projects.turns.take(() => createWorktree(gate, params)),
+  async "worktree.new"(params, exchange) {
+    const { gate } = exchange;
+    const made = await gate.projects.turns.take(() => createWorktree(gate, params));
+    const command = projectIn(gate.policy.current(), made.project).worktreeSetup;
+    if (command === undefined || params.setUp === false) return made;
+    return { ...made, setup: await exec({ project: made.id, cwd: made.path, command }, exchange) };
+  },
+  "worktree.setup": (params, { gate }) => ({ command: setWorktreeSetup(gate, params) ?? null }),
   "worktree.list": ({ project }, { gate }) => listWorktrees(gate.policy.current(), project),
   "worktree.merge": (params, { gate }) => gate.projects.turns.take(() => mergeWorktree(gate, params)),
   "worktree.remove": (params, { gate }) => gate.projects.turns.take(() => removeWorktree(gate, params)),
@@ -194,7 +223,7 @@ function requestPages(gate: Gate): RequestView[][] {
 
 function exec(
   { command, outside, timeoutMs, ...where }: Params<"exec">,
-  { gate, gone, cancelled, emit }: Exchange<"exec">,
+  { gate, gone, cancelled, emit }: Pick<Exchange<"exec">, "gate" | "gone" | "cancelled" | "emit">,
 ): Promise<Result> {
   const project = gate.projects.find(where);
   const audience: Audience = {

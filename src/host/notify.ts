@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
+import { SESSION_BUS } from "../base/places.ts";
 import { findProgram } from "../base/programs.ts";
 import { maskSecrets } from "../base/secrets.ts";
 import type { Gate } from "../gate/gate.ts";
@@ -8,7 +9,6 @@ import { visible } from "../wire/visible.ts";
 
 const NOTIFIER = process.platform === "darwin" ? "osascript" : "notify-send";
 /** The host takes nothing from a shell, so it looks where systemd and elogind put the session's bus. */
-const BUS = `/run/user/${process.getuid?.()}/bus`;
 /** A burst of requests raises one notification. */
 const QUIET_MS = 2000;
 const APPLESCRIPT = [
@@ -32,7 +32,7 @@ export function notifyOfRequests(gate: Gate, program = findProgram(NOTIFIER)): v
       process.platform === "darwin"
         ? [...APPLESCRIPT.flatMap((line) => ["-e", line]), title, body]
         : ["--app-name=Interlock", "--", title, asPlainText(body)];
-    const env = { DBUS_SESSION_BUS_ADDRESS: `unix:path=${BUS}` };
+    const env = { DBUS_SESSION_BUS_ADDRESS: `unix:path=${SESSION_BUS}` };
     execFile(
       program,
       args,
@@ -44,7 +44,9 @@ export function notifyOfRequests(gate: Gate, program = findProgram(NOTIFIER)): v
 
 /** A machine with no desktop is sound, so this only informs. */
 export function diagnoseNotifications(): Diagnosis {
-  const lacking = findProgram(NOTIFIER) ? process.platform === "linux" && !existsSync(BUS) && BUS : NOTIFIER;
+  const lacking = findProgram(NOTIFIER)
+    ? process.platform === "linux" && !existsSync(SESSION_BUS) && SESSION_BUS
+    : NOTIFIER;
   const detail = lacking ? `off, for want of ${lacking}; keep interlock watch open` : `through ${NOTIFIER}`;
   return { id: "notifications", ok: true, detail };
 }

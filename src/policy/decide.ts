@@ -1,11 +1,13 @@
 // The deciding function. Every call, mount, connection and dry run is judged here and nowhere else.
-import { byRule, type Finding, matching, strictest, unruled } from "./finding.ts";
-import { patternFor } from "./net-pattern.ts";
-import { type OutsideLine, judgeLine } from "./outside/line.ts";
-import { withNobodyThere } from "./outside/settings.ts";
+import { byRule, type Finding, hidden, matching, miss, strictest, unruled } from "./finding.ts";
+import { addressOf, isSocket, patternFor } from "./net-pattern.ts";
+import { barToLeaving, type OutsideLine, judgeLine } from "./outside/line.ts";
+import { underStance, withNobodyThere } from "./outside/settings.ts";
+import { isWithin } from "./path-pattern.ts";
 import { judgePath } from "./paths.ts";
 import type { NetStep, RunStep, Step } from "./rule.ts";
 import type { Scope } from "./scope.ts";
+import { amountsToRoot } from "./services.ts";
 
 /** Leave to act, within a scope. The sandbox is built from it, so nothing can run without one. */
 export interface Permit {
@@ -81,15 +83,30 @@ function judgeCommand(scope: Scope, step: RunStep): Finding[] {
 }
 
 function judgeConnection(scope: Scope, step: NetStep): Finding[] {
-  const subject = `Connecting to ${step.host}:${step.port}`;
+  const subject = `Connecting to ${addressOf(step)}`;
   const rules = matching(scope.rules.net, [step]);
+  if (isSocket(step.host) && scope.sealed.some((folder) => isWithin(folder, step.host)))
+    return [unruled("deny", subject, "it is Interlock's own")];
   const findings = rules.map((rule) => byRule(rule, subject));
+  if (amountsToRoot(step))
+    findings.unshift(judgeLeaving(scope, `${subject}, which counts as leaving the sandbox,`));
   if (step.local && !rules.some((rule) => rule.names === step.host)) {
     const mend = `interlock rule add allow '${patternFor(step)}' --project ${scope.project}`;
     return [
       ...findings,
-      unruled("deny", subject, `a private address needs a rule that names it (the owner can run: ${mend})`),
+      unruled(
+        "deny",
+        subject,
+        `a ${isSocket(step.host) ? "socket" : "private address"} needs a rule that names it (the owner can run: ${mend})`,
+      ),
     ];
   }
-  return findings.length > 0 ? findings : [unruled("ask", subject, "no rule covers it")];
+  return rules.length > 0 ? findings : [...findings, unruled("ask", subject, "no rule covers it")];
+}
+
+/** No rule is leave for it, since whatever a command starts could use it. */
+function judgeLeaving(scope: Scope, subject: string): Finding {
+  const cause = "its clients can do all that the owner can";
+  const asked = (scope.outside.ask === "always" ? hidden : miss)(subject, cause);
+  return barToLeaving(scope, subject) ?? underStance(scope.outside, asked);
 }

@@ -3,8 +3,12 @@ import type { z } from "zod";
 import { Failure, messageOf } from "../wire/result.ts";
 import { type Policy, policySchema } from "./schema.ts";
 
-/** Reads the text of policy.yaml. Any fault is an error that gives its line; nothing is skipped. */
 export function parsePolicy(file: string, text: string): Policy {
+  return parseSettings(policySchema, file, text);
+}
+
+/** Any fault is an error that gives its line; nothing is skipped. */
+export function parseSettings<T>(schema: z.ZodType<T>, file: string, text: string): T {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false });
   const broken = (offset: number, cause: string): Failure =>
@@ -18,7 +22,7 @@ export function parsePolicy(file: string, text: string): Policy {
   } catch (error) {
     throw broken(0, messageOf(error));
   }
-  const parsed = policySchema.safeParse(data ?? {});
+  const parsed = schema.safeParse(data ?? {});
   if (parsed.success) return parsed.data;
   const issue =
     parsed.error.issues.find((each) => each.code === "unrecognized_keys") ?? parsed.error.issues[0];

@@ -72,6 +72,14 @@ export function escapePath(path: string): string {
   return path.replace(/[\\*?[\]]| $/g, "\\$&");
 }
 
+/** A pattern for one path. What no pattern can spell is matched by `?`. */
+export function spelled(path: string): string {
+  return comparable(path)
+    .split(/[{()\\]|[^\S ]|\p{C}| $/u)
+    .map(escapePath)
+    .join("?");
+}
+
 /** Whether `path` is `folder` or lies under it. */
 export function isWithin(folder: string, path: string): boolean {
   return (

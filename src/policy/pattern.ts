@@ -11,7 +11,7 @@ export type Pattern =
   | { kind: "net"; net: NetPattern }
   | { kind: "tool"; name: string };
 
-const TOOL_NAMES = ["read", "list", "search", "write", "edit", "patch", "run"] as const;
+const TOOL_NAMES = ["read", "list", "search", "write", "edit", "patch", "run", "undo", "access"] as const;
 
 /** Reads `kind(body)`. Whatever could never match is an error, because a dead deny rule is an open door. */
 export function parsePattern(text: string): Pattern {

@@ -6,6 +6,7 @@ import { isInterpreter, runsAnything } from "./programs/interpreters.ts";
 import { useOf } from "./programs/read-only.ts";
 import { runsProjectFiles, scriptOf } from "./programs/scripts.ts";
 import type { Rule } from "./rule.ts";
+import { amountsToRoot } from "./services.ts";
 import { listed } from "./shell/arguments.ts";
 import { unwrap } from "./shell/wrappers.ts";
 
@@ -24,6 +25,11 @@ export function cautionAbout({
   const parsed = effect === "allow" ? parsePattern(pattern) : undefined;
   if (parsed?.kind === "net" && parsed.net.host === "*")
     return ["Commands can send the project to any server.", "Name the domains."];
+  if (parsed?.kind === "net" && amountsToRoot({ ...parsed.net, port: parsed.net.port ?? 0 }))
+    return [
+      "Its clients can do all that you can, so it counts as leaving the sandbox: it needs the terminal grant, and each command asks.",
+      "Allow outside(COMMAND) instead.",
+    ];
   if (parsed?.kind === "write" && /^~?\/\*\*$|^~\/?$/.test(parsed.path))
     return ["Agents can change your start-up files, and so run anything as you.", "Name a folder."];
   return parsed?.kind === "outside" ? aboutProgram(parsed.outside, bound ?? false) : undefined;

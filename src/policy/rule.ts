@@ -34,7 +34,7 @@ export interface PathStep {
 
 export interface NetStep extends Destination {
   kind: "net";
-  /** Whether it resolved to a private, loopback or link-local address. */
+  /** Whether it is a socket, or resolved to a private, loopback or link-local address. */
   local: boolean;
 }
 
@@ -50,6 +50,7 @@ export interface CompiledRule extends Rule {
   kind: Pattern["kind"];
   /** The place that the rule names outright: the start of an absolute path, or a host with no wildcard. */
   names?: string | undefined;
+  port?: number | undefined;
   /** For a path rule, text that every matching path holds. */
   telltale?: string | undefined;
   /** Tokens that every matching step holds, by which the rule is found among many. */
@@ -65,7 +66,10 @@ export interface Machine extends Ground {
   realPath: (path: string) => string;
 }
 
-type Matcher = Pick<CompiledRule, "names" | "telltale" | "needles" | "start" | "outside" | "matches">;
+type Matcher = Pick<
+  CompiledRule,
+  "names" | "port" | "telltale" | "needles" | "start" | "outside" | "matches"
+>;
 
 export function compileRule(rule: Rule, machine: Machine): CompiledRule[] {
   const pattern = parsePattern(rule.pattern);
@@ -131,12 +135,15 @@ function matcherOf(pattern: Pattern, machine: Machine, strict: boolean): Matcher
           step.kind === "outside" && (strict ? strictly(step) : loosely(step, perhaps)),
       };
     }
-    case "net":
+    case "net": {
+      const net = { ...pattern.net, host: withHome(pattern.net.host, machine.home) };
       return {
-        names: pattern.net.host.startsWith("*") ? undefined : pattern.net.host,
-        needles: pattern.net.host.split(".").filter((label) => label !== "*"),
-        matches: (step) => step.kind === "net" && matchesDestination(pattern.net, step),
+        names: net.host.startsWith("*") ? undefined : net.host,
+        port: net.port,
+        needles: net.host.split(".").filter((label) => label !== "*" && label !== ""),
+        matches: (step) => step.kind === "net" && matchesDestination(net, step),
       };
+    }
     case "tool":
       return { matches: (step) => step.kind === "tool" && fits(pattern.name, step.name) };
   }

@@ -16,7 +16,7 @@ export const POLICY_VERSION = 1;
 const absolutePath = z.string().regex(/^\//, "must be an absolute path");
 
 /** YAML reads a key with nothing after it as null, which is what deleting a list's last line leaves. */
-function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z
     .array(item)
     .nullish()
@@ -116,7 +116,7 @@ const worktree = z.strictObject({
   createdAt: z.string(),
 });
 
-const project = z.strictObject({
+export const projectSchema = z.strictObject({
   path: absolutePath.describe("The project's folder."),
   grants: z.array(grant).default(["read", "write"]),
   rules: listOf(ruleEntry),
@@ -157,6 +157,12 @@ const project = z.strictObject({
   gitFolders: listOf(absolutePath).describe("Where git keeps its data, if .git is a file."),
   worktreeFiles: listOf(z.string()).describe("Ignored files that each new worktree gets a copy of."),
   worktreeSetup: z.string().optional().describe("A command that is run in each new worktree."),
+  profile: z
+    .strictObject({ digest: z.string(), rules: listOf(z.string()), text: z.string() })
+    .optional()
+    .describe(
+      "The team's profile that you accepted, and the ids of its rules. Kept by interlock project profile.",
+    ),
   worktrees: byName(worktree).describe("Kept by interlock worktree."),
   proxy: z
     .strictObject({
@@ -214,11 +220,11 @@ export const policySchema = z.strictObject({
     "Settings for one agent. The stricter of its own and the host's holds.",
   ),
   rules: listOf(ruleEntry).describe("Rules for every project."),
-  projects: byName(project),
+  projects: byName(projectSchema),
 });
 
 export type Policy = z.output<typeof policySchema>;
-export type Project = z.output<typeof project>;
+export type Project = z.output<typeof projectSchema>;
 export type Worktree = z.output<typeof worktree>;
 
 /** The PATH that the project's commands get. */

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Grant } from "../wire/api.ts";
 import { BUILT_IN_RULES } from "./built-in.ts";
 import { DEFAULT_STANCE, type OutsideSettings } from "./outside/settings.ts";
-import { comparable } from "./path-pattern.ts";
+import { comparable, spelled } from "./path-pattern.ts";
 import { type CompiledRule, compileRule, type Machine, type Rule, type Step } from "./rule.ts";
 import type { Project } from "./schema.ts";
 
@@ -29,6 +29,16 @@ export interface Scope extends Facts {
 
 export function builtInRules(project: Project | undefined): Rule[] {
   return BUILT_IN_RULES.filter((rule) => !project?.removedRules.includes(rule.pattern));
+}
+
+/** A file that the owner calls an env file is denied to file tools, whatever its name. */
+export function envFileRules({ envFiles }: Project): Rule[] {
+  return Object.keys(envFiles).map((name) => ({
+    effect: "deny",
+    pattern: `read(./${spelled(name)})`,
+    except: [],
+    reason: "env files hold secrets",
+  }));
 }
 
 export function scopeOf(

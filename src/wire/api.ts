@@ -1,5 +1,6 @@
 // The host's API. Its clients import only the types from here.
 import { z } from "zod";
+import { accessMethods, type AccessReplies, shell } from "./access.ts";
 import { type ChangeEvent, changeMethods, type ChangeReplies, type StorageView, where } from "./changes.ts";
 import { type COMMAND_EVENTS, type EFFECTS, GRANTS } from "./names.ts";
 import type { Result } from "./result.ts";
@@ -31,11 +32,15 @@ const auditQuery = z.strictObject({
   limit: z.int().min(0),
 });
 
+/** As in SSH_AUTH_SOCK. */
+const sshAgent = z.string().optional();
+
 /** The first line on a connection. It says which door the rest goes through. */
 export const hello = z.discriminatedUnion("door", [
-  z.strictObject({ door: z.literal("api") }),
+  z.strictObject({ door: z.literal("api"), sshAgent }),
   z.strictObject({
     door: z.literal("mcp"),
+    sshAgent,
     ...where,
     agent: name,
     waitSeconds: z.number().min(0).max(86_400),
@@ -59,7 +64,7 @@ export const methods = {
     name: name.optional(),
     grants: z.array(grant).optional(),
     searchPath: z.string(),
-    shell: z.record(z.string(), z.string()).optional(),
+    shell: shell.optional(),
     proxy: z.strictObject({
       http: z.string().optional(),
       https: z.string().optional(),
@@ -75,7 +80,12 @@ export const methods = {
     set: z.record(variableName, z.string()),
     unset: z.array(z.string()),
   }),
-  "worktree.new": z.strictObject({ ...where, name, from: z.string().optional() }),
+  "worktree.new": z.strictObject({
+    ...where,
+    name,
+    from: z.string().optional(),
+    setUp: z.boolean().optional(),
+  }),
   "worktree.list": z.strictObject({ project: z.string().optional() }),
   "worktree.merge": z.strictObject({
     ...worktree,
@@ -91,6 +101,9 @@ export const methods = {
     add: z.array(z.string()),
     remove: z.array(z.string()),
   }),
+  /** With no command it only tells the one that is set. An empty one clears it. */
+  "worktree.setup": z.strictObject({ ...where, command: z.string().optional() }),
+  ...accessMethods,
   ...ruleMethods,
   exec: z.strictObject({
     ...where,
@@ -124,7 +137,7 @@ export const methods = {
 export type Method = keyof typeof methods;
 export type Params<M extends Method> = z.infer<(typeof methods)[M]>;
 
-export interface Replies extends ChangeReplies, RuleReplies {
+export interface Replies extends AccessReplies, ChangeReplies, RuleReplies {
   status: Status;
   stop: { pid: number };
   doctor: Diagnosis[];
@@ -135,7 +148,9 @@ export interface Replies extends ChangeReplies, RuleReplies {
   "project.remove": ProjectView & Warned;
   "project.grant": ProjectView;
   "project.env": ProjectView;
-  "worktree.new": WorktreeView & Warned;
+  /** `setup` is how the project's set-up command ended, if it has one. */
+  "worktree.new": WorktreeView & Warned & { setup?: Result | undefined };
+  "worktree.setup": { command: string | null };
   "worktree.list": WorktreeView[];
   /** `paths` are the files that the merge changed. */
   "worktree.merge": WorktreeView & Warned & { into: string; commit: string; paths: string[] };
@@ -164,6 +179,7 @@ export interface Events
     | { asked: RequestView }
     | { notes: string[] }
     | { progress: string };
+  "worktree.new": Events["exec"];
   /** The open requests first, then each one that opens or changes. */
   "request.watch": RequestView[];
   /** Oldest first. */
@@ -207,6 +223,8 @@ export interface ProjectView {
   grants: Grant[];
   /** Only the names: the values may be secrets. */
   env: string[];
+  /** Whether its repository has a profile that the owner has not accepted. */
+  newProfile: boolean;
 }
 
 export interface WorktreeView {

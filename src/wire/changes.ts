@@ -62,6 +62,8 @@ export interface ChangeView extends Paths {
   running: boolean;
   /** The calls that ran at the same time. */
   overlapped: string[];
+  /** The ports and sockets that it reached. Undo does not cover what it did there. */
+  services: string[];
 }
 
 export interface UndoView extends Paths {

@@ -25,3 +25,18 @@ export const FALLBACKS = ["deny", "wait", "allowlist", "full"] as const;
 
 /** What is told of a command outside the sandbox. */
 export const COMMAND_EVENTS = ["running", "finished", "denied"] as const;
+
+/** The parts of what `project add` proposes, in the order that they are shown. */
+export const TOPICS = [
+  "commit",
+  "signing",
+  "remotes",
+  "terminal",
+  "services",
+  "env",
+  "registries",
+  "worktrees",
+  "profile",
+] as const;
+export const PACKAGE_TOOLS = ["npm", "yarn", "pip", "uv", "cargo"] as const;
+export const PROFILE_FILE = ".interlock/profile.yaml";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { ChangeView } from "../../wire/changes.ts";
+import { visible } from "../../wire/visible.ts";
 import { diffWriter, pathLines, withDiff } from "../change-text.ts";
 import { withHost } from "../host.ts";
 import { define, type InProject, projectOption, where, wholeNumber } from "../options.ts";
@@ -70,12 +71,13 @@ export function addChanges(program: Command): void {
 }
 
 function headOf(
-  { id, project, agent, tool, summary, at, running, overlapped }: ChangeView,
+  { id, project, agent, tool, summary, at, running, overlapped, services }: ChangeView,
   width: number,
 ): string[] {
   const remarks = [
     running && "still running",
     overlapped.length > 0 && `overlapped ${overlapped.join(", ")}`,
+    services.length > 0 && `reached ${visible(services.join(", "))}, which undo does not cover`,
   ].filter(Boolean);
   return [
     `${paint("bold", id)}  ${paint("dim", `${localTime(at)}  ${agent} in ${project}`)}  ${tool} ${brief(summary, width)}`,

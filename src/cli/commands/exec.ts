@@ -40,7 +40,7 @@ export function addExec(program: Command): void {
             timeoutMs: timeout && timeout * 1000,
           };
           const result = await call("exec", params, (event) =>
-            options.json && "stream" in event ? undefined : show(event),
+            options.json && "stream" in event ? undefined : showCommand(event),
           );
           report(options, result, () => []);
           if (result.exitCode === undefined && !options.json) complain(`${result.code}: ${result.text}`);
@@ -55,11 +55,14 @@ export function addExec(program: Command): void {
     );
 }
 
-function show(event: Events["exec"]): Promise<unknown> | void {
+/** With `aside`, all of the output goes to standard error. */
+export function showCommand(event: Events["exec"], aside = false): Promise<unknown> | void {
   if ("progress" in event) return showProgress(event.progress);
   clearProgress();
   if ("stream" in event)
-    return new Promise((written) => process[event.stream].write(event.base64, "base64", written));
+    return new Promise((written) =>
+      process[aside ? "stderr" : event.stream].write(event.base64, "base64", written),
+    );
   if ("notes" in event) return event.notes.forEach((note) => complain(`interlock: ${note}`));
   say(
     `interlock: ${event.asked.reasons.join(" ")}\ninterlock: Waiting. In another terminal, run: interlock approve ${event.asked.id}`,

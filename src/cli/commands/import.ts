@@ -1,8 +1,8 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { NAME, NAME_RULE } from "../../wire/names.ts";
+import { confirmed, onTerminal } from "../confirm.ts";
 import { withHost } from "../host.ts";
 import type { Format } from "../imports/source.ts";
-import { onTerminal } from "../inbox.ts";
 import { define, type InProject, projectOption } from "../options.ts";
 import { complain, type Json, jsonOption, print, say, toJson } from "../print.ts";
 
@@ -59,13 +59,4 @@ async function importFile(format: Format, file: string, options: Options): Promi
     complain(canAsk ? "Nothing was changed." : "Nothing was changed. To apply it, add --yes.");
     process.exitCode = 1;
   }
-}
-
-async function confirmed(): Promise<boolean> {
-  const { createInterface } = await import("node:readline/promises");
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C and Ctrl-D reject the question.
-  const answer = await lines.question("Apply this? [y/N] ").catch(() => "");
-  lines.close();
-  return /^y(es)?$/i.test(answer.trim());
 }

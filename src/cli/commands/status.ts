@@ -39,7 +39,19 @@ function describe(status: Status & { clients: Connection[] }): string[] {
       sandbox ?? paint("red", "none, so every command counts as one outside it. See: interlock doctor"),
     ],
     projects: or(
-      table(projects.map(({ name, path, grants }) => [name, visible(path), grants.join(", ")])),
+      table(
+        projects.map(({ name, path, grants, newProfile }) => [
+          name,
+          visible(path),
+          grants.join(", "),
+          newProfile
+            ? paint(
+                "yellow",
+                `its team's profile is new or changed. See: interlock project profile --project ${name}`,
+              )
+            : "",
+        ]),
+      ),
       policyError ? "unknown until the policy is mended" : "none. Run: interlock project add PATH",
     ),
     clients: or(clients.flatMap(describeGuard), "none. Run: interlock connect claude"),

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { withHost } from "../host.ts";
-import { onTerminal } from "../inbox.ts";
+import { onTerminal } from "../confirm.ts";
 import { define } from "../options.ts";
 import { type Json, jsonOption, report, say, warn } from "../print.ts";
 import { watch } from "./watch.ts";

@@ -5,7 +5,8 @@ import { COMMAND_EVENTS } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { card, eventOf, outcomeOf } from "../card.ts";
 import { withHost } from "../host.ts";
-import { inbox, onTerminal } from "../inbox.ts";
+import { onTerminal } from "../confirm.ts";
+import { inbox } from "../inbox.ts";
 import { define } from "../options.ts";
 import { type Json, jsonOption, paint, print, say, toJson } from "../print.ts";
 

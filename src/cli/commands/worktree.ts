@@ -3,8 +3,9 @@ import { messageOf } from "../../wire/result.ts";
 import { visible } from "../../wire/visible.ts";
 import { ownPlace } from "../clients/client.ts";
 import { withHost } from "../host.ts";
-import { define, type InProject, projectOption, where } from "../options.ts";
+import { commandLine, define, type InProject, projectOption, where } from "../options.ts";
 import { heading, type Json, jsonOption, listing, report, say, table, warn } from "../print.ts";
+import { showCommand } from "./exec.ts";
 
 type Options = Json & InProject;
 
@@ -22,22 +23,40 @@ export function addWorktree(program: Command): void {
 
   define(worktree, "new <name>", "make a worktree, and print its folder", "worktree new fix-login")
     .option("--from <ref>", "the branch or commit to start from; by default, the project's HEAD")
+    .option("--no-setup", "do not run the project's set-up command")
     .addOption(projectOption())
     .addOption(jsonOption())
-    .action(async (name: string, { from, ...options }: Options & { from?: string }) => {
-      const made = await withHost((call) => call("worktree.new", { ...where(options), name, from }));
-      report(options, made, ({ path }) => [visible(path)]);
-      made.warnings.forEach(warn);
-      try {
-        const connections = (await clients()).connectWorktree(ownPlace(), made);
-        for (const { client, guarded, gaps } of connections)
-          if (!guarded) warn(`${client} is not fully guarded there. ${gaps.join(" ")}`);
-      } catch (error) {
-        warn(`Agent programs are not connected to it: ${messageOf(error)}`);
-      }
-      if (!options.json)
-        say(`Work there, or with --project ${made.id}. Then: interlock worktree merge ${made.id}`);
-    });
+    .action(
+      async (name: string, { from, setup, ...options }: Options & { from?: string; setup: boolean }) => {
+        const params = { ...where(options), name, from, setUp: setup };
+        const made = await withHost((call) =>
+          call("worktree.new", params, (event) =>
+            options.json && "stream" in event ? undefined : showCommand(event, true),
+          ),
+        );
+        report(options, made, ({ path }) => [visible(path)]);
+        made.warnings.forEach(warn);
+        if (made.setup && made.setup.exitCode !== 0) {
+          const cause =
+            made.setup.exitCode === undefined
+              ? made.setup.text.split("\n")[0]
+              : `Exit code ${made.setup.exitCode}.`;
+          warn(
+            `The worktree is made, but its set-up command failed. ${cause}\nSee: interlock worktree setup`,
+          );
+          process.exitCode = 1;
+        }
+        try {
+          const connections = (await clients()).connectWorktree(ownPlace(), made);
+          for (const { client, guarded, gaps } of connections)
+            if (!guarded) warn(`${client} is not fully guarded there. ${gaps.join(" ")}`);
+        } catch (error) {
+          warn(`Agent programs are not connected to it: ${messageOf(error)}`);
+        }
+        if (!options.json)
+          say(`Work there, or with --project ${made.id}. Then: interlock worktree merge ${made.id}`);
+      },
+    );
 
   define(worktree, "list", "list the worktrees", "worktree list")
     .addOption(projectOption("only this project's"))
@@ -116,6 +135,23 @@ export function addWorktree(program: Command): void {
           if (project === removed.id) disconnect(ownPlace(), client, project);
       },
     );
+
+  define(
+    worktree,
+    "setup [command...]",
+    "choose the command that is run in the sandbox of each new worktree, or show it",
+    "worktree setup 'pnpm install'",
+    "worktree setup ''",
+  )
+    .addOption(projectOption())
+    .addOption(jsonOption())
+    .action(async (words: string[], options: Options) => {
+      const params = { ...where(options), command: words.length > 0 ? commandLine(words) : undefined };
+      const setup = await withHost((call) => call("worktree.setup", params));
+      report(options, setup, ({ command }) => (command === null ? [] : [visible(command)]));
+      if (setup.command === null && !options.json)
+        say("No command is run. Run: interlock worktree setup 'npm ci'");
+    });
 
   define(
     worktree,

@@ -12,6 +12,8 @@ export interface Change extends Call {
   at: number;
   /** The calls that ran at the same time. */
   overlapped: string[];
+  /** The ports and sockets that it reached. Undo does not cover what it did there. */
+  services: string[];
 }
 
 export interface Logged extends Delta {
@@ -22,7 +24,11 @@ export interface Logged extends Delta {
   tool: string | null;
 }
 
-type ChangeRow = Omit<Change, "overlapped"> & { overlapped: string; running: string | null };
+type ChangeRow = Omit<Change, "overlapped" | "services"> & {
+  overlapped: string;
+  services: string;
+  running: string | null;
+};
 
 /** The tool of a change that takes away what a command should not have written. */
 export const SET_ASIDE = "set-aside";
@@ -43,9 +49,9 @@ export class History {
   }
 
   /** `running` is what a later host needs to know if this one goes down before the call ends. */
-  save({ id, project, agent, tool, summary, at, overlapped }: Change, running?: object): void {
+  save({ id, project, agent, tool, summary, at, overlapped, services }: Change, running?: object): void {
     this.#database.run(
-      "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       id,
       project,
       agent,
@@ -53,6 +59,7 @@ export class History {
       summary,
       at,
       JSON.stringify(overlapped),
+      JSON.stringify(services),
       running ? JSON.stringify(running) : null,
     );
   }
@@ -207,8 +214,17 @@ export function overall(deltas: readonly Delta[]): Delta[] {
   return joined(deltas, () => true);
 }
 
-function changeFromRow({ id, project, agent, tool, summary, at, overlapped }: ChangeRow): Change {
-  return { id, project, agent, tool, summary, at, overlapped: JSON.parse(overlapped) };
+function changeFromRow({ id, project, agent, tool, summary, at, overlapped, services }: ChangeRow): Change {
+  return {
+    id,
+    project,
+    agent,
+    tool,
+    summary,
+    at,
+    overlapped: JSON.parse(overlapped),
+    services: JSON.parse(services),
+  };
 }
 
 /** Of a mode, git keeps only whether the file can be run. */

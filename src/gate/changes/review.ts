@@ -108,7 +108,8 @@ export function pathsOf(root: string, deltas: readonly Delta[], most: number = L
 }
 
 function viewChange(gate: Gate, change: Change, deltas: readonly Delta[], most?: number): ChangeView {
-  const { id, project, agent, tool, summary, at, overlapped } = gate.recorder.open(change.id) ?? change;
+  const { id, project, agent, tool, summary, at, overlapped, services } =
+    gate.recorder.open(change.id) ?? change;
   // Once its project is gone, no path lies in it.
   const root = tried(() => placeIn(gate.policy.current(), project).path) ?? "/dev/null";
   const running = gate.recorder.open(id) !== undefined;
@@ -121,6 +122,7 @@ function viewChange(gate: Gate, change: Change, deltas: readonly Delta[], most?:
     at: new Date(at).toISOString(),
     running,
     overlapped,
+    services,
     ...pathsOf(root, overall(deltas), most),
   };
 }

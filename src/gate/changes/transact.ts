@@ -71,7 +71,7 @@ function transactionOf({ database }: Gate, { id }: Call, changes: FileChange[]):
 
 function record(gate: Gate, call: Call, summary: string, changes: FileChange[]): void {
   gate.recorder.record(
-    { ...call, summary: gate.audit.mask(summary), at: Date.now(), overlapped: [] },
+    { ...call, summary: gate.audit.mask(summary), at: Date.now(), overlapped: [], services: [] },
     changes,
   );
 }

@@ -9,7 +9,7 @@ import { withAncestors } from "../files/tree.ts";
 import type { Gate } from "../gate.ts";
 import { ofOtherCheckouts } from "../git/checkouts.ts";
 import { repositoryOf } from "../git/state.ts";
-import { named, pathChanges, told } from "./describe.ts";
+import { named, pathChanges, someOf, told } from "./describe.ts";
 import { type Change, type Logged, overall } from "./history.ts";
 import { type Reversal, reverse } from "./reverse.ts";
 import type { Edits } from "./transact.ts";
@@ -35,8 +35,9 @@ export function planUndo(
   if (gate.recorder.open(id))
     throw new Failure("conflict", `${id} is still running.\nStop it, and then undo it.`);
   const all = gate.recorder.history.deltasOf(id);
-  const { deltas, notes } =
+  const { deltas, notes }: { deltas: Delta[]; notes: string[] } =
     paths.length > 0 ? { deltas: deltasAt(all, scope, paths), notes: [] } : callsOwn(gate, scope, all);
+  notes.push(...servicesLeft(gate, all));
   return planned(scope, `Undid ${id}`, reverse(gate.database, scope, { undone: deltas, from: at }), notes);
 }
 
@@ -44,6 +45,7 @@ export function planUndo(
 export function planUndoSince(gate: Gate, scope: Scope, { project, seq, at }: Point): Undoing {
   const { history } = gate.recorder;
   const { deltas, notes } = callsOwn(gate, scope, history.since(seq, project, []));
+  notes.push(...servicesLeft(gate, deltas));
   const oldest = history.prunedBefore();
   if (at < oldest) notes.push(`What was changed before ${new Date(oldest).toISOString()} is no longer kept.`);
   return planned(scope, "Undid", reverse(gate.database, scope, { undone: deltas, from: at }), notes);
@@ -67,6 +69,7 @@ export function planRestore(gate: Gate, scope: Scope, { project, seq, at }: Poin
     scope,
     others.filter((delta) => delta.project === project),
   );
+  notes.push(...servicesLeft(gate, [...files, ...deltas]));
   const restore = (undone: Delta[]): Reversal =>
     reverse(gate.database, scope, { undone, restored: files, from: at });
   const first = restore(deltas);
@@ -126,6 +129,12 @@ function callsOwn({ recorder }: Gate, scope: Scope, all: Logged[]): { deltas: Lo
       : []),
   ];
   return { deltas: own, notes };
+}
+
+function servicesLeft({ recorder }: Gate, deltas: Logged[]): string[] {
+  const ids = new Set(deltas.flatMap(({ change }) => change ?? []));
+  const services = new Set([...ids].flatMap((id) => recorder.history.get(id)?.services ?? []));
+  return services.size > 0 ? [`Undo does not cover what was done at ${someOf([...services])}.`] : [];
 }
 
 function planned({ root }: Scope, done: string, reversal: Reversal, more: string[]): Undoing {

@@ -1,11 +1,11 @@
 // A command's change, from just before the command starts until all that it did is recorded and vetted.
+import type { Command } from "../commands/command.ts";
 import { failureOf } from "../failures.ts";
 import { type Delta, isKept } from "../files/state.ts";
 import type { Gate } from "../gate.ts";
 import { repositoryOf } from "../git/state.ts";
 import type { InSandbox } from "../git/upstream.ts";
 import type { Footing } from "../projects.ts";
-import type { Call } from "../record/calls.ts";
 import { catchUp, catchUpFully, SWEEP_SHARE, sweepMs, sweepWhenIdle } from "./catch-up.ts";
 import { named } from "./describe.ts";
 import { overall } from "./history.ts";
@@ -33,13 +33,14 @@ export async function prepareWork(gate: Gate, footing: Footing): Promise<void> {
 }
 
 /** From now on, what changes under the writable mounts is this call's doing. */
-export function beginWork(gate: Gate, call: Call, text: string, reach: Reach): Work {
+export function beginWork(gate: Gate, { call, services }: Command, text: string, reach: Reach): Work {
   const summary = gate.audit.mask(text);
   const work = {
     ...call,
     summary,
     at: Date.now(),
     overlapped: [],
+    services,
     ...reach,
     ended: false,
     until: Infinity,

@@ -1,6 +1,7 @@
 // Reads a command's pipes into its output, and on to whoever is following it.
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Mask } from "../env-files/mask.ts";
 import type { Audience } from "../gate.ts";
 import type { Process } from "../sandbox/sandbox.ts";
 import type { Command } from "./command.ts";
@@ -16,12 +17,15 @@ export function capture(
   { output }: Process,
   command: Command,
   guarding: Guarding,
+  newMask: (() => Mask) | undefined,
   audience: () => Audience | undefined,
 ): () => Promise<void> {
   function read(stream: "stdout" | "stderr", fd: number): Socket {
     const sink = command.output.stream();
-    const pass = (chunk: Buffer): Promise<void> | undefined => {
-      if (!guarding.intact()) return undefined;
+    const mask = newMask?.();
+    const pass = (raw: Buffer | undefined): Promise<void> | undefined => {
+      const chunk = mask ? mask(raw) : raw;
+      if (!chunk?.length || !guarding.intact()) return undefined;
       sink(chunk);
       return audience()?.output?.(stream, chunk);
     };
@@ -42,7 +46,10 @@ export function capture(
     });
     return reader
       .on("error", () => {})
-      .on("end", () => sink(undefined))
+      .on("end", () => {
+        void pass(undefined);
+        sink(undefined);
+      })
       .resume();
   }
   const readers = [read("stdout", output[0]), read("stderr", output[1])];

@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import { type Result, withNotes } from "../../wire/result.ts";
 import type { Call } from "../record/calls.ts";
 import type { Process } from "../sandbox/sandbox.ts";
@@ -20,6 +21,8 @@ export class Command {
   readonly output: Output;
   /** What the agent should know besides the output, such as a connection that was refused. */
   readonly notes = new Set<string>();
+  /** The ports and sockets that it has reached. */
+  readonly services: string[] = [];
   /** The requests that it is held on. */
   readonly held = new Set<string>();
   stopped: Stop | undefined;
@@ -41,6 +44,11 @@ export class Command {
 
   get running(): boolean {
     return this.#process !== undefined;
+  }
+
+  /** Whether one of its processes is at the other end of this connection. */
+  made(connection: Socket): boolean {
+    return this.#process?.made?.(connection) ?? false;
   }
 
   get hasNews(): boolean {

@@ -26,8 +26,8 @@ interface Errand {
 }
 
 interface Reach {
-  /** For the proxy. Without one, there is no network. */
-  credential?: string;
+  /** For the proxy. */
+  credential: string;
   limitMs?: number;
   /** Hides the private home and /tmp. */
   homeless?: boolean;
@@ -39,7 +39,7 @@ export async function runLines(
   footing: Footing,
   permit: Permit,
   lines: string[],
-  { credential = "none:none", limitMs = LIMITS.commandMs, homeless }: Reach = {},
+  { credential, limitMs = LIMITS.commandMs, homeless }: Reach,
 ): Promise<Errand> {
   const { sandbox, layout, env } = await settingOf(gate, footing, permit, credential);
   const hidden = homeless ? [sandbox.inside.home, sandbox.inside.tmp] : [];

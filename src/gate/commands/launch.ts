@@ -3,9 +3,11 @@ import type { Permit } from "../../policy/decide.ts";
 import type { GitWrites } from "../../policy/git-commands.ts";
 import { Failure, type Result, withNotes } from "../../wire/result.ts";
 import { withProgress } from "../changes/catch-up.ts";
+import { someOf } from "../changes/describe.ts";
 import { changeNote } from "../changes/transact.ts";
 import { keepVigil } from "../changes/vigil.ts";
 import { beginWork, endWork, type Outcome, prepareWork } from "../changes/work.ts";
+import { type EnvFiles, envFilesOf } from "../env-files/choices.ts";
 import type { Gate } from "../gate.ts";
 import type { Inspection } from "../outside/inspect.ts";
 import { onMachine } from "../outside/venue.ts";
@@ -47,11 +49,12 @@ export async function launch(
       throw new Failure("user_denied", `The command did not start, because ${command.stopped.why}.`);
     gate.audience.get(call.id)?.progress?.(text);
   });
+  const envFiles = envFilesOf(footing);
   const venue = permit.outside
     ? onMachine(gate, footing, permit, command, job)
-    : await inSandbox(gate, footing, permit, command, job);
+    : await inSandbox(gate, footing, permit, command, job, envFiles);
 
-  const work = beginWork(gate, call, job.title ?? job.command, {
+  const work = beginWork(gate, command, job.title ?? job.command, {
     background: job.background,
     pushes: job.git?.remote ?? false,
     mounts: venue.mounts,
@@ -59,7 +62,7 @@ export async function launch(
   });
   const answered = Promise.withResolvers<void>();
   cleanUp.defer(answered.resolve);
-  const running = run(gate, command, venue, job, answered.promise);
+  const running = run(gate, command, venue, job, envFiles, answered.promise);
   const vigil = cleanUp.use(keepVigil(gate, footing, work, command));
   const [ran] = await Promise.allSettled([running]);
   command.end();
@@ -88,6 +91,8 @@ function resultOf(
     );
   }
   const notes = [...venue.notes(failedSwitch ? undefined : text, exitCode !== 0), ...recorded];
+  if (command.services.length > 0)
+    notes.push(`It reached ${someOf(command.services)}. Undo does not cover what it did there.`);
   if (stopped)
     notes.push(
       `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,
@@ -114,6 +119,7 @@ async function run(
   command: Command,
   venue: Venue,
   job: Launch,
+  { mask }: EnvFiles,
   answered: Promise<void>,
 ): Promise<number | undefined> {
   const { id } = command.call;
@@ -125,7 +131,7 @@ async function run(
       `The command did not start, because ${command.stopped.why}.\nMake the call again.`,
     );
   const process = await venue.start({ apart: gate.audience.get(id)?.apart ?? false, answered });
-  const drain = capture(process, command, guarding, () => gate.audience.get(id));
+  const drain = capture(process, command, guarding, mask, () => gate.audience.get(id));
   if (job.timeoutMs !== undefined) {
     const why = `it ran for its limit of ${job.timeoutMs} ms. Give it a longer timeout, or run it in the background`;
     cleanUp.adopt(

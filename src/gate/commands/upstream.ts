@@ -5,7 +5,7 @@ import type { Gate } from "../gate.ts";
 import { gitFolderOf } from "../git/folder.ts";
 import { ownGitFolders } from "../git/state.ts";
 import type { InSandbox } from "../git/upstream.ts";
-import type { Visitor } from "../network/proxy.ts";
+import type { Visitor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
 import { runLines, sh } from "./errand.ts";
 

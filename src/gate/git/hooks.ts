@@ -2,7 +2,7 @@
 import { dirname, join, resolve } from "node:path";
 import { GIT_HOOKS_RULE } from "../../policy/built-in.ts";
 import { inRepositorySettings } from "../../policy/git-paths.ts";
-import { comparable, escapePath, isWithin } from "../../policy/path-pattern.ts";
+import { isWithin, spelled } from "../../policy/path-pattern.ts";
 import type { Rule } from "../../policy/rule.ts";
 import type { Project } from "../../policy/schema.ts";
 import { tried } from "../../wire/result.ts";
@@ -28,15 +28,13 @@ interface Setup {
 }
 
 /** From githooks(5). */
-const HOOK_NAMES =
+export const HOOK_NAMES =
   `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
   commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive
   post-receive post-update reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate
   fsmonitor-watchman p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit post-index-change`.split(
     /\s+/,
   );
-/** What a path pattern cannot spell. Each is matched by `?`. */
-const UNSPELLABLE = /[{()\\]|[^\S ]|\p{C}| $/u;
 /** So many paths of a memo are looked at on every call, and the rest once in a while. */
 const EAGER_PATHS = 10;
 const RECHECK_MS = 1000;
@@ -44,16 +42,26 @@ const RECHECK_MS = 1000;
 const setups = new Map<string, Memo<Setup | undefined>>();
 const known = new WeakMap<Setup, Memo<Rule[]>>();
 
-export function hookRules({ gitFolders, removedRules }: Project, root: string, home: string): Rule[] {
-  if (removedRules.includes(GIT_HOOKS_RULE.pattern)) return [];
+export function hookRules(project: Project, root: string, home: string): Rule[] {
+  const setup = project.removedRules.includes(GIT_HOOKS_RULE.pattern)
+    ? undefined
+    : currentSetup(project, root, home);
+  if (!setup) return [];
+  const rules = refreshed(known.get(setup), (watch) => rulesOf(setup, root, watch));
+  known.set(setup, rules);
+  return rules.value;
+}
+
+/** Nothing, outside a repository. */
+export function hooksFolderOf(project: Project, root: string, home: string): string | undefined {
+  return currentSetup(project, root, home)?.folder;
+}
+
+function currentSetup({ gitFolders }: Project, root: string, home: string): Setup | undefined {
   const key = [root, ...gitFolders].join("\0");
   const setup = refreshed(setups.get(key), (watch) => setupOf(gitFolders, root, home, watch));
   setups.set(key, setup);
-  const { value } = setup;
-  if (!value) return [];
-  const rules = refreshed(known.get(value), (watch) => rulesOf(value, root, watch));
-  known.set(value, rules);
-  return rules.value;
+  return setup.value;
 }
 
 function refreshed<T>(memo: Memo<T> | undefined, work: (watch: Watch) => T): Memo<T> {
@@ -130,7 +138,7 @@ function rulesOf({ folder, includes }: Setup, root: string, watch: Watch): Rule[
   ];
   const patterns = places
     .filter((path) => inProject(path) && !inRepositorySettings(path.slice(root.length)))
-    .map((path) => `.${comparable(path.slice(root.length)).split(UNSPELLABLE).map(escapePath).join("?")}`);
+    .map((path) => `.${spelled(path.slice(root.length))}`);
   return [...new Set([...patterns, ...configs])].map((pattern) => ({
     ...GIT_HOOKS_RULE,
     pattern: `write(${pattern})`,

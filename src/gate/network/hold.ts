@@ -1,6 +1,7 @@
 // Holds a command's connection while the owner is asked about it.
 
 import { decide } from "../../policy/decide.ts";
+import { addressOf } from "../../policy/net-pattern.ts";
 import type { NetStep } from "../../policy/rule.ts";
 import { Failure, tried } from "../../wire/result.ts";
 import type { Command } from "../commands/command.ts";
@@ -22,7 +23,7 @@ export async function holdFor(
 ): Promise<string[]> {
   command.over.throwIfAborted();
   const footing = gate.projects.enter(call);
-  const summary = `${step.host}:${step.port}`;
+  const summary = addressOf(step);
   const question = { summary, command: command.text, cwd, always: offerFor(footing.scope, [step]) };
   const reasons = openRequest(gate, footing, call, decide(footing.scope, [step]), {
     question,

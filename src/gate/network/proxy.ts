@@ -1,130 +1,125 @@
 import { randomBytes } from "node:crypto";
-import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
-import { pipeline } from "node:stream/promises";
+import { TLSSocket } from "node:tls";
 import { splice } from "../../base/splice.ts";
-import { type Destination, hostName, isPort } from "../../policy/net-pattern.ts";
-import { errnoOf, Failure, messageOf } from "../../wire/result.ts";
-import { credentialsOf, firstHop, type Internet, type Route, tunnelTo } from "./route.ts";
+import { type Destination, destinationIn, isPort } from "../../policy/net-pattern.ts";
+import { Failure, messageOf } from "../../wire/result.ts";
+import { passOn } from "./http.ts";
+import type { Visitor } from "./visitor.ts";
 
-/** The command behind a credential. */
-export interface Visitor {
-  /** Holds the connection for as long as the owner takes. A refusal is a `Failure`. */
-  route(destination: Destination, tunnel: boolean): Promise<Route>;
-  note(text: string): void;
-}
+/** The name under which a command reaches the host itself. No real host can have it. */
+export const BROKER = "interlock.invalid";
+const CHALLENGE = 'Basic realm="Interlock"';
 
-interface Admitted extends Visitor {
-  sockets: Set<Socket>;
-}
-
-const HOP_BY_HOP = /^(proxy-.*|connection|keep-alive|te|trailer|upgrade)$/;
-const CHALLENGE = { "proxy-authenticate": 'Basic realm="Interlock"' };
-
-/** The HTTP proxy that is the only way out of a sandbox. It listens on nothing itself. */
+/** The only way out of a sandbox: an HTTP proxy, and the far end of each forwarded port. It listens on nothing itself. */
 export class Proxy {
-  readonly #internet: Internet;
-  readonly #visitors = new Map<string, Admitted>();
-  readonly #server = createServer({ requestTimeout: 0 });
+  readonly #visitors = new Map<string, Visitor>();
+  /** Connections that were made to a registry, and that end here so that its token can be added. */
+  readonly #fronted = new WeakMap<Socket, { visitor: Visitor; origin: string }>();
+  readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 });
 
-  constructor(internet: Internet) {
-    this.#internet = internet;
+  constructor() {
     this.#server.on("request", (incoming, response) => {
-      this.#forward(incoming, response).catch((error: unknown) => {
-        if (response.headersSent) response.destroy();
-        else response.writeHead(statusOf(error), CHALLENGE).end(`Interlock: ${messageOf(error)}\n`);
+      this.#request(incoming, response).catch((error: unknown) => {
+        if (response.headersSent) return void response.destroy();
+        response.writeHead(statusOf(error), { "proxy-authenticate": CHALLENGE, connection: "close" });
+        response.end(textOf(error));
       });
     });
     this.#server.on("connect", (incoming, socket, early) => {
-      socket.on("error", () => {});
-      this.#tunnel(incoming, early).catch((error: unknown) => {
-        const status = statusOf(error);
-        const headers = `proxy-authenticate: ${CHALLENGE["proxy-authenticate"]}\r\nconnection: close\r\ncontent-length: 0`;
-        socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n`);
+      socket.on("error", () => {}).unshift(early);
+      this.#tunnel(incoming).catch((error: unknown) => {
+        const [status, text] = [statusOf(error), textOf(error)];
+        const headers = `proxy-authenticate: ${CHALLENGE}\r\nconnection: close\r\ncontent-length: ${Buffer.byteLength(text)}`;
+        socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${text}`);
       });
     });
   }
 
   accept(socket: Socket): void {
     socket.allowHalfOpen = true;
-    this.#server.emit("connection", socket);
+    this.#server.emit("connection", socket.setNoDelay(true));
+    socket.resume();
   }
 
-  /** Returns `user:password`. The credential and its connections last until `over` fires. */
+  /** Returns `user:password`, which lasts until `over` fires. */
   admit(visitor: Visitor, over: AbortSignal): string {
     const credential = `interlock:${randomBytes(16).toString("hex")}`;
     const header = `Basic ${Buffer.from(credential).toString("base64")}`;
-    const sockets = new Set<Socket>();
-    this.#visitors.set(header, { ...visitor, sockets });
-    over.addEventListener("abort", () => {
-      this.#visitors.delete(header);
-      for (const socket of sockets) socket.destroy();
-    });
+    this.#visitors.set(header, visitor);
+    over.addEventListener("abort", () => this.#visitors.delete(header));
     return credential;
   }
 
-  async #tunnel(incoming: IncomingMessage, early: Buffer): Promise<void> {
-    const [, host = "", port] = /^(.*):(\d+)$/.exec(incoming.url ?? "") ?? [];
-    const { socket } = await this.#reach(incoming, host, Number(port), true);
-    incoming.socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
-    socket.write(early);
-    splice(incoming.socket, socket);
+  /** Takes a connection that was made to a forwarded port or socket. */
+  relay(socket: Socket, visitor: Visitor, destination: Destination): void {
+    socket.allowHalfOpen = true;
+    this.#join(visitor.hold(socket), visitor, destination, "forward", () => {}).catch(() => socket.destroy());
   }
 
-  async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const url = URL.parse(incoming.url ?? "");
-    if (url?.protocol !== "http:") throw new Failure("invalid_input", "Send an http:// URL, or CONNECT.");
-    const { socket, route } = await this.#reach(incoming, url.hostname, Number(url.port || 80), false);
-    const outgoing = request({
-      method: incoming.method,
-      path: (route.upstream ? url.origin : "") + url.pathname + url.search,
-      // The Host header is the name that was judged, whatever the command sent.
-      headers: { ...endToEnd(incoming), host: url.host, ...credentialsOf(route.upstream) },
-      createConnection: () => socket,
-    });
-    response.on("close", () => socket.destroy());
-    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-      incoming.pipe(outgoing.on("response", resolve).on("error", reject));
-    });
-    const { "transfer-encoding": _reframed, ...headers } = endToEnd(answer);
-    await pipeline(answer, response.writeHead(answer.statusCode ?? 502, headers));
+  async #tunnel(incoming: IncomingMessage): Promise<void> {
+    const { socket, url = "", headers } = incoming;
+    const visitor = this.#visitorOf(incoming);
+    const destination = destinationOf(/^[^/@?#]+:\d+$/.test(url) ? `http://${url}` : "");
+    const agree = (): void => void socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+    if (destination.host !== BROKER) return this.#join(socket, visitor, destination, "tunnel", agree);
+    const serve = await visitor.broker.fetch(String(headers["x-remote"]), String(headers["x-url"]));
+    agree();
+    return serve(socket);
   }
 
-  async #reach(
-    incoming: IncomingMessage,
-    name: string,
-    port: number,
-    tunnel: boolean,
-  ): Promise<{ socket: Socket; route: Route }> {
-    const visitor = this.#visitors.get(incoming.headers["proxy-authorization"] ?? "");
-    if (!visitor) throw new Failure("expired", "Use the credential in HTTP_PROXY.");
-    const host = hostName(name);
-    if (host === undefined || !isPort(port)) throw new Failure("invalid_input", "That is no host and port.");
-    hold(visitor, incoming.socket);
-    try {
-      const route = await visitor.route({ host, port }, tunnel);
-      const socket = await (tunnel ? tunnelTo : firstHop)(this.#internet, route);
-      hold(visitor, socket);
-      if (incoming.socket.destroyed) socket.destroy();
-      return { socket, route };
-    } catch (error) {
-      const unreachable = `${host}:${port} is allowed, but could not be reached: ${errnoOf(error) ?? messageOf(error)}.`;
-      visitor.note(error instanceof Failure ? error.message : unreachable);
-      throw error;
+  async #join(
+    socket: Socket,
+    visitor: Visitor,
+    destination: Destination,
+    way: "forward" | "tunnel",
+    agree: () => void,
+  ): Promise<void> {
+    const front = visitor.frontAt(destination);
+    const route = await visitor.route(destination, way);
+    if (!front) {
+      const far = await visitor.dial(route);
+      agree();
+      return socket.destroyed ? void far.destroy() : splice(socket, far);
     }
+    const secureContext = await front.identity();
+    agree();
+    const near = secureContext ? new TLSSocket(socket, { isServer: true, secureContext }) : socket;
+    this.#fronted.set(near, { visitor, origin: front.origin });
+    return this.accept(near);
+  }
+
+  async #request(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { url: target = "", socket } = incoming;
+    const fronted = this.#fronted.get(socket);
+    const visitor = fronted?.visitor ?? this.#visitorOf(incoming);
+    const url = URL.parse(fronted && target.startsWith("/") ? fronted.origin + target : target);
+    if (!url || (fronted ? url.origin !== fronted.origin : url.protocol !== "http:"))
+      throw new Failure("invalid_input", "Send an http:// URL, or CONNECT.");
+    if (url.hostname === BROKER) return void response.end(await visitor.broker.sign(incoming));
+    return passOn(visitor, destinationOf(url.href), url, incoming, response);
+  }
+
+  #visitorOf({ headers, socket }: IncomingMessage): Visitor {
+    const visitor = this.#visitors.get(headers["proxy-authorization"] ?? "");
+    if (!visitor) throw new Failure("expired", "Use the credential in HTTP_PROXY.");
+    visitor.hold(socket);
+    return visitor;
   }
 }
 
-function hold({ sockets }: Admitted, socket: Socket): void {
-  if (sockets.has(socket)) return;
-  sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
-}
-
-function endToEnd({ headers }: IncomingMessage): IncomingMessage["headers"] {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
+function destinationOf(url: string): Destination {
+  const destination = destinationIn(url);
+  if (destination && isPort(destination.port)) return destination;
+  throw new Failure("invalid_input", "That is no host and port.");
 }
 
 function statusOf(error: unknown): number {
   if (!(error instanceof Failure)) return 502;
   return error.code === "expired" ? 407 : error.code === "invalid_input" ? 400 : 403;
+}
+
+function textOf(error: unknown): string {
+  return `Interlock: ${messageOf(error)}\n`;
 }

@@ -5,8 +5,11 @@ import { request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { LIMITS } from "../../base/limits.ts";
-import type { Destination } from "../../policy/net-pattern.ts";
+import { atSocket } from "../../base/socket.ts";
+import { type Destination, isSocket } from "../../policy/net-pattern.ts";
 import type { Project } from "../../policy/schema.ts";
+import { Failure } from "../../wire/result.ts";
+import { realPath } from "../files/resolve.ts";
 
 /** The outside world. Tests put their own in its place. */
 export interface Internet {
@@ -16,8 +19,11 @@ export interface Internet {
 }
 
 export interface Route extends Destination {
+  /** How the command came: by a forwarded port or socket, by CONNECT, or with a plain HTTP request. */
+  way: "forward" | "tunnel" | "request";
   /** What the name resolved to when it was judged. */
   addresses: string[];
+  local: boolean;
   upstream: URL | undefined;
 }
 
@@ -36,6 +42,7 @@ export const realInternet: Internet = {
 
 /** The addresses that a host has without asking anybody. */
 export function knownAddresses(host: string): string[] | undefined {
+  if (isSocket(host)) return [];
   const literal = host.replace(/^\[|\]$/g, "");
   if (isIP(literal)) return [literal];
   return /(^|\.)localhost$/.test(host) ? ["127.0.0.1", "::1"] : undefined;
@@ -60,8 +67,12 @@ export function upstreamFor(
 }
 
 /** A connection to the destination, or to the upstream proxy if there is one. */
-export async function firstHop(internet: Internet, { addresses, port, upstream }: Route): Promise<Socket> {
-  const socket = upstream ? dialUpstream(upstream) : internet.dial(addresses, port);
+async function firstHop(internet: Internet, { host, addresses, port, upstream }: Route): Promise<Socket> {
+  const socket = isSocket(host)
+    ? dialSocket(host)
+    : upstream
+      ? dialUpstream(upstream)
+      : internet.dial(addresses, port);
   try {
     await once(socket, "connect", { signal: AbortSignal.timeout(LIMITS.dialMs) });
     return socket;
@@ -71,9 +82,10 @@ export async function firstHop(internet: Internet, { addresses, port, upstream }
   }
 }
 
-export async function tunnelTo(internet: Internet, route: Route): Promise<Socket> {
+/** A plain request goes to an upstream proxy as it is. All else needs a tunnel through it. */
+export async function connectAlong(internet: Internet, route: Route): Promise<Socket> {
   const socket = await firstHop(internet, route);
-  if (!route.upstream) return socket;
+  if (!route.upstream || route.way === "request") return socket;
   const path = `${route.host}:${route.port}`;
   const headers = { host: path, ...credentialsOf(route.upstream) };
   const signal = AbortSignal.timeout(LIMITS.dialMs);
@@ -93,6 +105,15 @@ export function credentialsOf(upstream: URL | undefined): Record<string, string>
   if (!upstream?.username) return {};
   const pair = decodeURIComponent(`${upstream.username}:${upstream.password}`);
   return { "proxy-authorization": `Basic ${Buffer.from(pair).toString("base64")}` };
+}
+
+/** No link is followed: whoever could move it could choose the service. */
+function dialSocket(path: string): Socket {
+  if (realPath(path) === path) return atSocket(path, (address) => connect(address));
+  throw new Failure(
+    "not_authorized",
+    `${path} is behind a link. The owner can name it as net(${realPath(path)}).`,
+  );
 }
 
 function dialUpstream({ protocol, hostname, port }: URL): Socket {

@@ -1,83 +1,105 @@
-// Decides a command's connections: judge the name, ask if need be, resolve it, judge the addresses.
-import { isLocalAddress } from "../../base/addresses.ts";
-import { decide, type Verdict } from "../../policy/decide.ts";
-import { type Destination, parseNetPattern } from "../../policy/net-pattern.ts";
-import type { NetStep } from "../../policy/rule.ts";
-import { Failure, type Result } from "../../wire/result.ts";
+// A command, as the proxy sees it.
+import type { Socket } from "node:net";
+import { LIMITS } from "../../base/limits.ts";
+import { addressOf, type Destination } from "../../policy/net-pattern.ts";
+import { errnoOf, Failure, messageOf } from "../../wire/result.ts";
+import { type Broker, brokerFor } from "../broker/broker.ts";
 import type { Command } from "../commands/command.ts";
 import type { Gate } from "../gate.ts";
-import { type Call, newId } from "../record/calls.ts";
-import { holdFor } from "./hold.ts";
-import type { Visitor } from "./proxy.ts";
-import { knownAddresses, type Route, upstreamFor } from "./route.ts";
+import type { Caller } from "../record/calls.ts";
+import { type Front, frontAt, registriesAt } from "../registries/front.ts";
+import { secured } from "../registries/trust.ts";
+import { type Clearance, clearanceFor } from "./clearance.ts";
+import { connectAlong, type Route } from "./route.ts";
 
-const MOST_NOTES = 10;
-
-/** What a command has been told about one destination. "Once" lasts as long as the command does. */
-interface Standing {
-  call: Call;
-  approved?: Promise<readonly string[]>;
-  recorded?: string;
+export interface Visitor extends Pick<Clearance, "route"> {
+  /** With `secure`, the host is the client in TLS. */
+  dial(route: Route, secure?: boolean): Promise<Socket>;
+  frontAt(destination: Destination): Front | undefined;
+  broker: Broker;
+  /** Keeps a connection from outlasting the command by long. */
+  hold(socket: Socket): Socket;
+  note(text: string): void;
 }
 
+const MOST_NOTES = 10;
+const MOST_SERVICES = 20;
+/** What a command wrote just before it ended is still delivered. */
+const LINGER_MS = 2000;
+
 export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
-  const standings = new Map<string, Standing>();
-  const { project, agent } = command.call;
-  const newCall = (): Call => ({ id: newId(), project, agent, tool: "net" });
-  const judge = (step: NetStep, approved?: readonly string[]): Verdict =>
-    decide(gate.projects.enter(command.call).scope, [step], approved);
+  const { call, services, notes, over } = command;
+  const clearance = clearanceFor(gate, command, cwd);
+  const note = (text: string): void => {
+    if (notes.size < MOST_NOTES) notes.add(text);
+  };
+  const hold = holderUntil(over);
 
-  async function route(destination: Destination, tunnel: boolean): Promise<Route> {
-    const summary = `${destination.host}:${destination.port}`;
-    const standing = standings.get(summary) ?? { call: newCall() };
-    standings.set(summary, standing);
-    const known = knownAddresses(destination.host);
-    const step = connectionTo(summary);
-
-    let verdict = judge(step);
-    const approved =
-      verdict.effect === "ask"
-        ? await (standing.approved ??= holdFor(gate, command, cwd, standing.call, step))
-        : [];
-    verdict = judge(step, approved);
-    // Nothing is looked up before it is allowed, because a name can carry data out.
-    const upstream = upstreamFor(gate.projects.enter(command.call).project.proxy, destination, tunnel);
-    const lookedUp = verdict.effect === "allow" && !known ? gate.internet.resolve(destination.host) : known;
-    const [found] = await Promise.allSettled([lookedUp]);
-    const addresses = (found.status === "fulfilled" ? found.value : undefined) ?? [];
-    const local = addresses.some(isLocalAddress);
-    verdict = judge({ ...step, local }, approved);
-
-    record(standing, { ...verdict, summary });
-    if (verdict.effect !== "allow") throw new Failure("not_authorized", verdict.reason);
-    // Behind a proxy, public names often do not resolve here at all.
-    if (found.status === "rejected" && !upstream) throw found.reason;
-    return { ...destination, addresses, upstream: local ? undefined : upstream };
+  async function noting<T>(destination: Destination, work: Promise<T>): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      const cause = errnoOf(error) ?? messageOf(error);
+      note(
+        error instanceof Failure
+          ? error.message
+          : `${addressOf(destination)} is allowed, but could not be reached: ${cause}.`,
+      );
+      throw error;
+    }
   }
 
-  /** One record for each verdict on a destination, made before the first connection under it. */
-  function record(standing: Standing, verdict: Verdict & { summary: string }): void {
-    if (standing.recorded === verdict.reason) return;
-    const call = gate.calls.get(standing.call.id)?.state === "approved" ? standing.call : newCall();
-    const result: Result = {
-      code: verdict.effect === "allow" ? "ok" : "not_authorized",
-      text: verdict.reason,
-    };
-    gate.calls.start(call, verdict);
-    gate.calls.finish(call, result);
-    standing.recorded = verdict.reason;
+  /** A service counts as reached from the start: a command can write to it and end before the host has connected. */
+  async function connect(route: Route, secure: boolean): Promise<Socket> {
+    const { project } = gate.projects.enter(call);
+    const address = addressOf(route);
+    const isService = (route.local || route.way === "forward") && registriesAt(project, route).length === 0;
+    const count = (): boolean =>
+      isService &&
+      !services.includes(address) &&
+      services.length < MOST_SERVICES &&
+      services.push(address) > 0;
+    const first = count();
+    const socket = await connectAlong(gate.internet, route).catch((error: unknown) => {
+      if (first) services.splice(services.indexOf(address), 1);
+      throw error;
+    });
+    count();
+    return secure ? secured(hold(socket), route.host, project) : hold(socket);
   }
 
   return {
-    route,
-    note(text) {
-      if (command.notes.size < MOST_NOTES) command.notes.add(text);
-    },
+    route: (destination, way) => noting(destination, clearance.route(destination, way)),
+    dial: (route, secure = false) => noting(route, connect(route, secure)),
+    frontAt: (destination) => frontAt(gate, call, destination, note),
+    broker: brokerFor(gate, call, { note, consented: (destination) => clearance.consented(destination) }),
+    hold,
+    note,
   };
 }
 
-/** A connection to HOST:PORT, before its name is looked up. */
-export function connectionTo(destination: string): NetStep {
-  const { host, port = 443 } = parseNetPattern(destination);
-  return { kind: "net", host, port, local: knownAddresses(host)?.some(isLocalAddress) ?? false };
+/** For the host's own errands, which reach nothing but the signer. */
+export function signingVisitor(gate: Gate, caller: Caller, over: AbortSignal): Visitor {
+  const refuse = (): Promise<never> => Promise.reject(new Failure("not_authorized", "This has no network."));
+  return {
+    route: refuse,
+    dial: refuse,
+    frontAt: () => undefined,
+    broker: brokerFor(gate, caller, { note() {}, consented: refuse }),
+    hold: holderUntil(over),
+    note() {},
+  };
+}
+
+function holderUntil(over: AbortSignal): Visitor["hold"] {
+  const sockets = new Set<Socket>();
+  const letGo = (): void =>
+    void setTimeout(() => sockets.forEach((each) => each.destroy()), LINGER_MS).unref();
+  over.addEventListener("abort", () => sockets.size > 0 && letGo());
+  return (socket) => {
+    if (sockets.has(socket)) return socket;
+    if (over.aborted) setTimeout(() => socket.destroy(), LIMITS.dialMs).unref();
+    else sockets.add(socket);
+    return socket.on("error", () => {}).on("close", () => sockets.delete(socket));
+  };
 }

@@ -1,5 +1,6 @@
 import { userInfo } from "node:os";
 import { steersShell } from "../../policy/programs/variables.ts";
+import type { Project } from "../../policy/schema.ts";
 import type { Outset } from "../../policy/shell/line.ts";
 import { tried } from "../../wire/result.ts";
 import { statOf } from "../files/resolve.ts";
@@ -11,7 +12,12 @@ import { searchPathFor } from "./search-path.ts";
 /** Where the owner's own services, such as a rootless Docker, have their sockets. */
 const RUNTIME = `/run/user/${process.getuid?.()}`;
 const USER = tried(() => userInfo().username) ?? "";
-const MACHINE = { ...NO_TERMINAL, USER, LOGNAME: USER, ...(statOf(RUNTIME) && { XDG_RUNTIME_DIR: RUNTIME }) };
+export const MACHINE_VARIABLES = {
+  ...NO_TERMINAL,
+  USER,
+  LOGNAME: USER,
+  ...(statOf(RUNTIME) && { XDG_RUNTIME_DIR: RUNTIME }),
+};
 
 const inherited = new WeakMap<Footing["scope"], Outset["variables"]>();
 
@@ -36,22 +42,24 @@ export function environmentOutside(
   return { ...variablesOf(footing), PATH: searchPathFor(inspection, scratch) };
 }
 
-function variablesOf({ project, scope }: Footing): Record<string, string> {
-  const { http, https, except } = project.proxy ?? {};
-  const proxies = Object.entries({ http_proxy: http, https_proxy: https, no_proxy: except }).flatMap(
-    ([name, value]) =>
-      value
-        ? [
-            [name, value],
-            [name.toUpperCase(), value],
-          ]
-        : [],
+export function upstreamVariables({ proxy }: Pick<Project, "proxy">): Record<string, string> {
+  const named = Object.entries({
+    http_proxy: proxy?.http,
+    https_proxy: proxy?.https,
+    no_proxy: proxy?.except,
+  });
+  return Object.fromEntries(
+    named.flatMap(([name, value]) => (value ? [name, name.toUpperCase()].map((each) => [each, value]) : [])),
   );
+}
+
+function variablesOf({ project, scope }: Footing): Record<string, string> {
   const own = Object.entries(project.env).filter(([name]) => !steersShell(name));
   return {
-    ...MACHINE,
+    ...MACHINE_VARIABLES,
     HOME: scope.home,
     PATH: project.searchPath,
-    ...Object.fromEntries([...proxies, ...own]),
+    ...upstreamVariables(project),
+    ...Object.fromEntries(own),
   };
 }

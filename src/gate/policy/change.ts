@@ -34,7 +34,7 @@ function editorOf(document: Document): Edit {
   }
   function replace(path: Path, value: unknown): void {
     const old = document.getIn(path, true);
-    const node = document.createNode(value, { flow: path.at(-1) === "grants" });
+    const node = document.createNode(value, { flow: path.at(-1) === "grants" || path.at(-2) === "envFiles" });
     if (isScalar(old) || isCollection(old))
       Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore });
     document.setIn(path, node);

@@ -8,7 +8,7 @@ import type { AuditEntry } from "../../wire/api.ts";
 import { OWNER } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Gate } from "../gate.ts";
-import { connectionTo } from "../network/visitor.ts";
+import { connectionTo } from "../network/clearance.ts";
 import type { Inspection } from "../outside/inspect.ts";
 import type { Footing } from "../projects.ts";
 import { CUT } from "../record/audit.ts";

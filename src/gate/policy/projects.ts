@@ -4,16 +4,18 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Policy, Project } from "../../policy/schema.ts";
 import { type Grant, grant, type Params, type ProjectView, type Warned } from "../../wire/api.ts";
 import { belongsTo } from "../../wire/names.ts";
-import { Failure } from "../../wire/result.ts";
+import { Failure, tried } from "../../wire/result.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { git } from "../git/run.ts";
 import { forgetSightings } from "../git/sightings.ts";
 import { placeIn, projectIn } from "../projects.ts";
+import { forgetUnusedTokens } from "../registries/list.ts";
 import { openRequests, withdraw } from "../requests.ts";
 import { recordToolchains } from "../sandbox/toolchains.ts";
 import { changePolicy } from "./change.ts";
 import { historyWarnings } from "./history.ts";
+import { newProfileIn } from "./profile-file.ts";
 
 export function listProjects(policy: Policy): ProjectView[] {
   return [...policy.projects.keys()].toReversed().map((name) => viewProject(policy, name));
@@ -21,10 +23,17 @@ export function listProjects(policy: Policy): ProjectView[] {
 
 export function viewProject(policy: Policy, name: string): ProjectView {
   const { project, path } = placeIn(policy, name);
-  return { id: name, name, path, grants: project.grants, env: Object.keys(project.env) };
+  return {
+    id: name,
+    name,
+    path,
+    grants: project.grants,
+    env: Object.keys(project.env),
+    newProfile: tried(() => newProfileIn(project)) !== undefined,
+  };
 }
 
-/** Adding a project again records its PATH and proxy afresh, and keeps the rest. */
+/** Adding a project again records what it takes from the shell afresh, and keeps the rest. */
 export async function addProject(gate: Gate, params: Params<"project.add">): Promise<ProjectView & Warned> {
   const path = gate.projects.checkedRoot(realPath(params.path));
   if (gate.projects.sealed().some((own) => isWithin(own, path))) {
@@ -45,13 +54,16 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
   const grants = ordered(params.grants ?? known?.grants ?? ["read", "write"]);
   const searchPath = tidySearchPath(params.searchPath, path);
   const proxy = params.proxy.http || params.proxy.https ? params.proxy : undefined;
+  const { shell = {} } = params;
+  const toolchains = recordToolchains(shell, gate.places.home);
   // Once recorded, where `.git` points is the owner's to change, not the repository's.
   const settings = {
     path,
     grants,
     searchPath,
     proxy,
-    toolchains: recordToolchains(params.shell ?? {}, gate.places.home),
+    toolchains: Object.keys(toolchains).length > 0 ? toolchains : undefined,
+    sshAgent: shell["SSH_AUTH_SOCK"]?.startsWith("/") ? shell["SSH_AUTH_SOCK"] : undefined,
     ...(!known && gitFolders.length > 0 && { gitFolders }),
   };
   const policy = changePolicy(gate, name, `project add ${path} (${grants.join(", ")})`, (edit) => {
@@ -75,6 +87,7 @@ export async function removeProject(gate: Gate, name: string): Promise<ProjectVi
   const worktrees = [...projectIn(gate.policy.current(), name).worktrees.values()];
   const view = viewProject(gate.policy.current(), name);
   changePolicy(gate, name, "project rm", (edit) => edit.set(["projects", name], undefined));
+  forgetUnusedTokens(gate, name);
   await vacate(gate, name, "its project was removed");
   for (const { path } of [view, ...worktrees]) await erase(gate, path);
   const warnings = worktrees.map(

@@ -5,18 +5,15 @@ import { projectOf } from "../../wire/names.ts";
 import { Failure, tried } from "../../wire/result.ts";
 import type { RuleView } from "../../wire/rules.ts";
 import type { Gate } from "../gate.ts";
-import { connectionTo } from "../network/visitor.ts";
+import { connectionTo } from "../network/clearance.ts";
 import { bind } from "../outside/bindings.ts";
 import { leaveBy } from "../outside/offer.ts";
 import { digestOf, prepare } from "../prepare.ts";
 import type { CallRecord } from "../record/calls.ts";
 import { run } from "../tools/run.ts";
-import { checked, saveRules, timeIn } from "./rules.ts";
+import { checked, saveRules, sessionTerm, timeIn } from "./rules.ts";
 
 type Always = NonNullable<Params<"request.approve">["always"]>;
-
-/** An agent that is never connected, as `exec` is not, has no end to its session. */
-const LONGEST_SESSION_MS = 24 * 3_600_000;
 
 /** Checks that the rules end the question, and returns what saves them. Nothing, if the call is no longer what the owner saw. */
 export async function remembering(
@@ -28,7 +25,7 @@ export async function remembering(
   const patterns =
     rules?.map((pattern) => checked(gate, { effect: "allow", pattern, except: [] }).pattern) ??
     request.question?.always?.rules;
-  if (!patterns || !["run", "net"].includes(request.tool)) {
+  if (!patterns || !["run", "net", "access"].includes(request.tool)) {
     throw new Failure(
       "conflict",
       `No narrow rule would end this question: an ask rule wins over it, or the command cannot be told from others.\nApprove it once, give a rule of your own with --rule, or see: interlock rule list --project ${project}`,
@@ -48,7 +45,7 @@ export async function remembering(
     );
   const term =
     lasts === "session"
-      ? { agent: request.agent, session: gate.presence.sessionOf(request), until: timeIn(LONGEST_SESSION_MS) }
+      ? sessionTerm(gate, request)
       : { until: lasts === undefined ? undefined : timeIn(lasts) };
   return () => {
     const saved = saveRules(

@@ -13,10 +13,14 @@ import { realPath } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { forgetRules, type LastUse, lastUses } from "../outside/uses.ts";
 import { projectIn } from "../projects.ts";
+import type { Caller } from "../record/calls.ts";
 import { changePolicy, type Edit } from "./change.ts";
 import { hasLapsed, placed, type Placed, writtenIn } from "./in-force.ts";
 
 export type Draft = NewRule & Pick<Rule, "until" | "session">;
+
+/** An agent that is never connected, as `exec` is not, has no end to its session. */
+const LONGEST_SESSION_MS = 24 * 3_600_000;
 
 /** Newest first, with the built-in rules last. */
 export function listRules(gate: Gate, where: Params<"rule.list">): RuleView[] {
@@ -57,14 +61,15 @@ export function saveRules(gate: Gate, project: string | undefined, drafts: Draft
   return drafts.map((draft) => viewRule(placed(draft, project)));
 }
 
-export function appendRule(
-  edit: Edit,
-  project: string | undefined,
-  { effect, pattern, except, ...rest }: Draft,
-): void {
+export function appendRule(edit: Edit, project: string | undefined, draft: Draft): void {
+  edit.append(pathOfRules(project), entryOf(draft));
+}
+
+/** The rule as it is written in a file. */
+export function entryOf({ effect, pattern, except, ...rest }: Rule & Pick<Draft, "examples">): object {
   const { agent, bound, until, session, reason, examples } = rest;
   const optional = { except: except.length > 0 ? except : undefined, agent, bound: bound || undefined };
-  edit.append(pathOfRules(project), { [effect]: pattern, ...optional, until, session, reason, examples });
+  return { [effect]: pattern, ...optional, until, session, reason, examples };
 }
 
 /** `rule` is an id or a pattern. A built-in rule is removed from one project. */
@@ -91,15 +96,19 @@ export function ruleNamed(policy: Policy, project: string | undefined, name: str
 }
 
 export function removeRules(gate: Gate, rules: readonly Placed[], verb: string): void {
-  const all = Map.groupBy(writtenIn(gate.policy.current()), (rule) => rule.project);
-  const ids = new Set(rules.map(({ id }) => id));
-  changePolicy(gate, rules[0]?.project, `${verb} ${rules.map(describe).join(", ")}`, (edit) => {
-    for (const [project, written] of all) {
-      for (const [index, { id }] of [...written.entries()].toReversed())
-        if (ids.has(id)) edit.set([...pathOfRules(project), index], undefined);
-    }
-  });
-  forgetRules(gate, [...ids]);
+  const [policy, ids] = [gate.policy.current(), rules.map(({ id }) => id)];
+  changePolicy(gate, rules[0]?.project, `${verb} ${rules.map(describe).join(", ")}`, (edit) =>
+    dropRules(edit, policy, ids),
+  );
+  forgetRules(gate, ids);
+}
+
+export function dropRules(edit: Edit, policy: Policy, ids: readonly string[]): void {
+  const dropped = new Set(ids);
+  for (const [project, written] of Map.groupBy(writtenIn(policy), (rule) => rule.project)) {
+    for (const [index, { id }] of [...written.entries()].toReversed())
+      if (dropped.has(id)) edit.set([...pathOfRules(project), index], undefined);
+  }
 }
 
 /** Adding a built-in rule that was removed brings back that very rule, exceptions and all. */
@@ -130,6 +139,11 @@ export function checked({ places }: Gate, draft: Draft): Draft {
   } catch (error) {
     throw new Failure("invalid_input", `${messageOf(error)}.\nSee: interlock rule add --help`);
   }
+}
+
+/** What makes a rule lapse with an agent's session. */
+export function sessionTerm(gate: Gate, caller: Caller): Pick<Draft, "agent" | "session" | "until"> {
+  return { agent: caller.agent, session: gate.presence.sessionOf(caller), until: timeIn(LONGEST_SESSION_MS) };
 }
 
 export function timeIn(ms: number): string {

@@ -70,6 +70,7 @@ export const MIGRATIONS = [
      summary TEXT NOT NULL,
      at INTEGER NOT NULL,
      overlapped TEXT NOT NULL,
+     services TEXT NOT NULL,
      running TEXT
    ) STRICT, WITHOUT ROWID;
 
@@ -123,6 +124,14 @@ export const MIGRATIONS = [
      seq INTEGER NOT NULL,
      PRIMARY KEY (rule, project, name)
    ) STRICT;
+
+   CREATE TABLE secrets (
+     row TEXT NOT NULL,
+     field TEXT NOT NULL,
+     sealed TEXT NOT NULL,
+     at INTEGER NOT NULL,
+     PRIMARY KEY (row, field)
+   ) STRICT, WITHOUT ROWID;
 
    CREATE TABLE audit (
      id INTEGER PRIMARY KEY,

@@ -4,11 +4,14 @@ import { closeSync, fstatSync } from "node:fs";
 import { Duplex } from "node:stream";
 import { errnoOf } from "../../wire/result.ts";
 import { onDisk } from "../files/names.ts";
+import { isPeerOf } from "./peers.ts";
 import type { Pipes } from "./pipes.ts";
 import type { Job, Process } from "./sandbox.ts";
 
 const ISOLATION = [
   ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
+  // The namespace around it takes the owner for root.
+  ["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
   // In a user namespace of its own, a command could get around the mounts that pin folders.
   ["--disable-userns"],
   // bwrap's own first process holds the host's /proc open for a moment after the command has started.
@@ -112,6 +115,7 @@ function supervise(child: ChildProcess): Omit<Process, "output"> {
       child.on("error", reject);
       child.on("close", (_, signal) => resolve(field("exit-code") ?? (signal || wanted ? 137 : undefined)));
     }),
+    made: (connection) => isPeerOf(connection, field("child-pid")),
     kill(signal) {
       wanted = signal;
       deliver();

@@ -1,5 +1,7 @@
 import { basename, join } from "node:path";
 import type { Project } from "../../policy/schema.ts";
+import { proxyVariables } from "../registries/settings/sandbox.ts";
+import type { GitWiring } from "./git-wiring.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** What every command gets, in the sandbox or outside. */
@@ -15,7 +17,7 @@ export const NO_TERMINAL = {
 export function environmentOf(
   project: Project,
   { inside }: Sandbox,
-  gitConfig: string,
+  git: Pick<GitWiring, "variables" | "folders"> & { config: string },
   credential: string,
 ): Record<string, string> {
   const proxy = `http://${credential}@${inside.proxy}`;
@@ -23,7 +25,6 @@ export function environmentOf(
   // ~/.local/bin may be the owner's, and read-only, so Python's user installs go elsewhere.
   const pythonUser = join(inside.home, ".python-user");
   return {
-    PATH: `${project.searchPath}:${pythonUser}/bin`,
     HOME: inside.home,
     TMPDIR: inside.tmp,
     USER: basename(inside.home),
@@ -32,8 +33,11 @@ export function environmentOf(
     // Root in a sandbox cannot give files away, and tar would fail for trying.
     TAR_OPTIONS: "--no-same-owner",
     ...project.env,
+    PATH: [project.env["PATH"] ?? `${project.searchPath}:${pythonUser}/bin`, ...git.folders].join(":"),
     INTERLOCK_SANDBOX: "1",
-    GIT_CONFIG_SYSTEM: join(inside.support, gitConfig),
+    ...git.variables,
+    GIT_CONFIG_SYSTEM: join(inside.support, git.config),
+    ...proxyVariables(proxy),
     HTTP_PROXY: proxy,
     HTTPS_PROXY: proxy,
     http_proxy: proxy,

@@ -3,12 +3,15 @@ import { basename, resolve } from "node:path";
 import { decide } from "../../policy/decide.ts";
 import { shown } from "../../policy/paths.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
+import type { Project } from "../../policy/schema.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { guardOver } from "../files/guards.ts";
+import { wantedServices } from "../network/wanted.ts";
 import type { Layout } from "./sandbox.ts";
 
 export interface Aftermath {
   scope: Scope;
+  project: Project;
   layout: Layout;
   cwd: string;
   output: string;
@@ -20,10 +23,10 @@ export interface Aftermath {
 const READ_ONLY = /read-only file system|EROFS|resource busy|EBUSY|operation not permitted/i;
 const UNREADABLE = /permission denied|EACCES|operation not permitted/i;
 const ABSENT = /no such file|ENOENT|operation not permitted/i;
-const OFFLINE =
-  /network is unreachable|ENETUNREACH|could not resolve|failure in name resolution|EAI_AGAIN|UnknownHost/i;
-const REFUSED = /connection refused|ECONNREFUSED|couldn't connect to server/i;
-const NO_SERVICE = /docker daemon|docker\.sock|podman\.sock|failed to connect to bus/i;
+const UNSIGNED = /failed to sign the data|failed to write commit object/;
+const NO_LOGIN = /could not read (Username|from remote repository)/i;
+const OWN_SANDBOX =
+  /No usable sandbox|without --no-sandbox|SUID sandbox helper|Failed to move to new namespace/;
 const MOST_NOTES = 3;
 
 export function explain(aftermath: Aftermath): string[] {
@@ -33,30 +36,33 @@ export function explain(aftermath: Aftermath): string[] {
       .split("\n")
       .filter((line) => sign.test(line))
       .slice(0, 20);
+  const services = failed ? wantedServices(scope, output) : [];
   const notes = [
     ...lines(READ_ONLY).flatMap((line) => readOnly(aftermath, line)),
     ...lines(UNREADABLE).flatMap((line) => unreadable(aftermath, line)),
-    ...(failed ? lines(ABSENT).flatMap((line) => unseen(aftermath, line)) : []),
+    ...(failed && services.length === 0 ? lines(ABSENT).flatMap((line) => unseen(aftermath, line)) : []),
   ];
   if (failed && notes.length === 0 && aftermath.writesGit && !scope.grants.includes("commit"))
     notes.push(decide(scope, [{ kind: "write", path: `${scope.root}/.git/index` }]).reason);
-  if (failed && OFFLINE.test(output)) {
-    notes.push(
-      "The sandbox has no direct network. Use a program that honours HTTPS_PROXY; the owner is asked about each new domain.",
-    );
-  }
-  if (failed && NO_SERVICE.test(output))
-    notes.push(
-      "The machine's own services are out of the sandbox's reach. To ask for them, call run with outside: true.",
-    );
-  if (failed && REFUSED.test(output)) {
-    notes.push(
-      process.platform === "darwin"
-        ? "Commands cannot use local ports on macOS. Ask the owner to run this."
-        : "localhost in the sandbox is not the owner's. Start the server with run and background: true, and later commands will reach it.",
-    );
-  }
-  return [...new Set(notes)].slice(0, MOST_NOTES);
+  if (failed) notes.push(...wantedKeys(aftermath));
+  return [...new Set([...services, ...notes])].slice(0, MOST_NOTES);
+}
+
+function wantedKeys({ project, scope, output }: Aftermath): string[] {
+  const mend = `interlock project add ${scope.root}`;
+  return [
+    ...(UNSIGNED.test(output) && !project.signing
+      ? [
+          `The owner signs commits, and the key is out of reach. Do not commit unsigned; the owner can let the host sign with: ${mend}`,
+        ]
+      : []),
+    ...(NO_LOGIN.test(output) && Object.keys(project.remotes).length === 0
+      ? [`The owner's git credentials are out of reach. They can let the host fetch with: ${mend}`]
+      : []),
+    ...(OWN_SANDBOX.test(output)
+      ? ["Chromium cannot start a sandbox of its own inside this one. Pass --no-sandbox."]
+      : []),
+  ];
 }
 
 function readOnly({ scope, layout, cwd }: Aftermath, line: string): string[] {

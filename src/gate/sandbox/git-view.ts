@@ -1,20 +1,28 @@
 // Keeps git working around hidden files: it must neither trip over a mask nor commit one.
-import { hash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { replaceFile } from "../../base/replace-file.ts";
-import { escapePath, isWithin } from "../../policy/path-pattern.ts";
-import { onDisk } from "../files/names.ts";
+import { escapePath, isWithin, withHome } from "../../policy/path-pattern.ts";
+import { tried } from "../../wire/result.ts";
+import { ENV_NAME } from "../env-files/entries.ts";
 import { statOf, versionOf } from "../files/resolve.ts";
 import { gitFolderOf, pathIn } from "../git/folder.ts";
 import { git } from "../git/run.ts";
+import { type Setting, settingsOf } from "../git/settings.ts";
 import type { Mount, Site } from "./sandbox.ts";
 import { ENV_FILE, type Likeness, standInFor } from "./stand-ins.ts";
+import { keepFile } from "./support.ts";
 
 /** With the signing settings carried over, a commit that cannot be signed fails and is not made unsigned. */
-const CARRIED_OVER = String.raw`^(user\.(name|email|signingkey)|(commit|tag)\.gpgsign|gpg\.format|init\.defaultbranch|core\.(autocrlf|excludesfile))$`;
+const CARRIED_OVER = `^(${[
+  "user.(name|email|signingkey)|(commit|tag).gpgsign|gpg.(format|ssh.allowedsignersfile)",
+  "init.defaultbranch|core.(autocrlf|excludesfile)|fetch.prune|pull.(ff|rebase)",
+  "merge.(ff|conflictstyle)|rebase.auto(stash|squash)",
+]
+  .join("|")
+  .replaceAll(".", "[.]")})$`;
 
-const ENV_NAME = /^\.env(\.|$)|\.env$/i;
+/** Public keys, with which git checks signatures. */
+const SIGNERS = "gpg.ssh.allowedsignersfile";
 /** A hidden folder that holds more tracked files than this stays unreadable. */
 const MOST_STAND_INS = 1000;
 
@@ -35,13 +43,16 @@ export class GitView {
   readonly #site: Site;
   readonly #answers = new Map<string, { stamp: string; answer: Promise<string[] | undefined> }>();
 
+  #owners: { stamp: string; settings: Promise<Setting[]> } | undefined;
+
   constructor(site: Site) {
     this.#site = site;
   }
 
-  /** `support` is where commands see the support folder. */
-  async of(mounts: readonly Mount[], support: string): Promise<View> {
+  /** `support` is where commands see the support folder. `more` are further settings. */
+  async of(mounts: readonly Mount[], support: string, more: Record<string, string>): Promise<View> {
     const { root, home } = this.#site;
+    const keep = (text: string): string => keepFile(this.#site.support, text);
     const hidden = mounts.filter(({ access, path }) => access === "hidden" && path.startsWith(`${root}/`));
     const byRepository = Map.groupBy(hidden, ({ path }) => repositoryOf(path, root));
     const likenesses = new Map<Mount, Likeness[]>();
@@ -68,16 +79,22 @@ export class GitView {
         likenesses.set(mount, names.some((name) => taken.has(name)) ? [] : files);
     }
 
-    const { "core.excludesfile": ownersIgnores, ...settings } = await this.#settings();
-    const ignoreFile = ownersIgnores?.replace(/^~/, home) ?? join(configHome(home), "git", "ignore");
-    const ignores = [existsSync(ignoreFile) ? readFileSync(ignoreFile, "utf8") : "", ...untracked];
+    const settings = await this.#settings();
+    const textAt = (path: string): string => tried(() => readFileSync(withHome(path, home), "utf8")) ?? "";
+    const ignores = [
+      textAt(settings["core.excludesfile"] ?? join(configHome(home), "git", "ignore")),
+      ...untracked,
+    ];
+    const signers = settings[SIGNERS];
     const config = configText({
       "include.path": "/etc/gitconfig",
       ...settings,
-      "core.excludesfile": join(support, this.#keep(ignores.join("\n"))),
+      ...more,
+      ...(signers && { [SIGNERS]: join(support, keep(textAt(signers))) }),
+      "core.excludesfile": join(support, keep(ignores.join("\n"))),
       "core.attributesfile": join(
         support,
-        this.#keep(filtered.map((line) => `${line} filter=interlock\n`).join("")),
+        keep(filtered.map((line) => `${line} filter=interlock\n`).join("")),
       ),
       // A command cannot prune objects, so packing them would only copy them.
       "gc.auto": "0",
@@ -94,7 +111,7 @@ export class GitView {
       const files = likenesses.get(mount) ?? untrackedLikeness(mount);
       return files.length === 0 ? mount : { ...mount, standIn: standInFor(this.#site.support, files) };
     };
-    return { mounts: mounts.map(withStandIn), config: this.#keep(config) };
+    return { mounts: mounts.map(withStandIn), config: keep(config) };
   }
 
   /** Only --debug tells the size that the index has recorded. It follows the NUL that ends each name. */
@@ -134,14 +151,10 @@ export class GitView {
   async #settings(): Promise<Record<string, string>> {
     const { root, home } = this.#site;
     const stamp = versionOf([join(home, ".gitconfig"), join(configHome(home), "git", "config")]);
-    const args = ["config", "--includes", "--show-scope", "-z", "--get-regexp", CARRIED_OVER];
-    const fields = (await this.#ask("settings", stamp, root, args)) ?? [];
-    const owners = fields.filter(
-      (_, index) => index % 2 === 1 && ["global", "system"].includes(fields[index - 1] ?? ""),
-    );
-    return Object.fromEntries(
-      owners.map((field) => field.split("\n")).map(([key = "", value = "true"]) => [key, value]),
-    );
+    if (this.#owners?.stamp !== stamp)
+      this.#owners = { stamp, settings: settingsOf(root, home, CARRIED_OVER) };
+    const settings = (await this.#owners.settings).filter(({ owners }) => owners);
+    return Object.fromEntries(settings.map(({ key, value }) => [key, value]));
   }
 
   #ask(topic: string, stamp: string, cwd: string, args: string[]): Promise<string[] | undefined> {
@@ -149,14 +162,6 @@ export class GitView {
     const answer = known?.stamp === stamp ? known.answer : git(cwd, this.#site.home, args);
     this.#answers.set(topic, { stamp, answer });
     return answer;
-  }
-
-  /** Files are named by their content, so a running command's files never change under it. */
-  #keep(text: string): string {
-    const name = hash("sha256", text).slice(0, 20);
-    const path = join(this.#site.support, name);
-    if (!existsSync(path)) replaceFile(path, onDisk(text), 0o400);
-    return name;
   }
 }
 
@@ -197,10 +202,10 @@ function configHome(home: string): string {
   return process.env["XDG_CONFIG_HOME"] ?? join(home, ".config");
 }
 
-function configText(settings: Record<string, string>): string {
+export function configText(settings: Record<string, string>): string {
   const lines = Object.entries(settings).map(([key, value]) => {
     const parts = key.split(".");
-    const section = parts.length > 2 ? `${parts[0]} "${parts[1]}"` : parts[0];
+    const section = parts.length > 2 ? `${parts[0]} "${parts.slice(1, -1).join(".")}"` : parts[0];
     return `[${section}]\n\t${parts.at(-1)} = "${value.replace(/["\\]/g, "\\$&")}"\n`;
   });
   return lines.join("");

@@ -1,11 +1,12 @@
 // The network of one project's commands: a loopback of their own, with the host's proxy listening on it.
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { createServer, Server, type Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { installed } from "../../base/installation.ts";
 import { Failure } from "../../wire/result.ts";
+import type { Endpoint } from "./sandbox.ts";
 
 export const PROXY_PORT = 61_080;
 
@@ -13,6 +14,7 @@ export interface Namespace {
   /** The start of a command line that runs the rest inside. */
   enter: [string, ...string[]];
   expose: (port: number, hostPort: number) => Promise<() => void>;
+  listen: (endpoints: Endpoint[]) => Promise<(Server | string)[]>;
   close: () => void;
 }
 
@@ -21,9 +23,11 @@ export async function openNamespace(
   nsenter: string,
   onConnection: (socket: Socket) => void,
 ): Promise<Namespace> {
-  const unshare = ["--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"];
-  const helper = startHelper([bwrap, ...unshare], ["listen", String(PROXY_PORT)]);
-  const [pid, listener] = await firstMessage(helper);
+  // A helper that enters as this namespace's root can take any port and address in it. Commands are never that root.
+  const unshare = "--unshare-user --uid 0 --gid 0 --unshare-net --die-with-parent --dev-bind / /".split(" ");
+  const proxy: Endpoint = { address: "127.0.0.1", port: PROXY_PORT };
+  const helper = startHelper([bwrap, ...unshare], ["listen", JSON.stringify([proxy])]);
+  const [[pid, listener] = []] = await messagesFrom(helper, 1);
   if (!(listener instanceof Server)) throw new Error("the network helper sent no listener");
   // These descriptors keep the namespaces alive, so the helper is not needed any more.
   const fds = ["user", "net"].map((kind) => openSync(`/proc/${String(pid)}/ns/${kind}`, "r"));
@@ -40,11 +44,17 @@ export async function openNamespace(
       try {
         const relay = startHelper(enter, ["relay", String(port)]);
         relay.send("listener", server);
-        await firstMessage(relay);
+        await messagesFrom(relay, 1);
         return () => relay.kill();
       } finally {
         server.close();
       }
+    },
+    async listen(endpoints) {
+      const opener = startHelper(enter, ["listen", JSON.stringify(endpoints)]);
+      const messages = await messagesFrom(opener, endpoints.length);
+      opener.disconnect();
+      return messages.map(([why, server]) => (server instanceof Server ? server : String(why)));
     },
     close() {
       listener.close();
@@ -60,13 +70,14 @@ function startHelper([program, ...prefix]: Namespace["enter"], args: string[]): 
   });
 }
 
-function firstMessage(helper: ChildProcess): Promise<unknown[]> {
-  const failed = async (): Promise<never> => {
-    const cause = helper.stderr ? (await text(helper.stderr)).trim() : "";
-    throw new Failure(
-      "unavailable",
-      `The sandbox cannot start on this machine: ${cause}\nThe owner can run: interlock doctor`,
-    );
-  };
-  return Promise.race([once(helper, "message"), failed()]);
+/** Each is a message and the handle that came with it. */
+async function messagesFrom(helper: ChildProcess, count: number): Promise<unknown[][]> {
+  const complaint = helper.stderr ? text(helper.stderr) : "";
+  const messages: unknown[][] = [];
+  for await (const message of on(helper, "message", { close: ["close"] }))
+    if (messages.push(message) === count) return messages;
+  throw new Failure(
+    "unavailable",
+    `The sandbox cannot start on this machine: ${(await complaint).trim()}\nThe owner can run: interlock doctor`,
+  );
 }

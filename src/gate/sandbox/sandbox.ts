@@ -1,5 +1,5 @@
 // What every kind of sandbox must do. test/sandbox.test.ts holds each of them to it.
-import type { Socket } from "node:net";
+import type { Server, Socket } from "node:net";
 import type { Guard } from "../files/guards.ts";
 import type { Pipes } from "./pipes.ts";
 
@@ -64,6 +64,13 @@ export interface Process {
   ended: Promise<number | undefined>;
   /** Reaches every process that the command started. */
   kill(signal: "SIGTERM" | "SIGKILL"): void;
+  /** Whether one of them is at the other end of a connection to a forwarded port. */
+  made?(connection: Socket): boolean;
+}
+
+export interface Endpoint {
+  address: string;
+  port: number;
 }
 
 export interface Sandbox {
@@ -72,6 +79,8 @@ export interface Sandbox {
   start(job: Job): Promise<Process>;
   /** Lets the owner reach `port` inside at `hostPort` on loopback, until the returned function is called. */
   expose(port: number, hostPort: number): Promise<() => void>;
+  /** Listens where commands will connect. Each gives a server, or the reason why not. Only some sandboxes can. */
+  listen?: (endpoints: Endpoint[]) => Promise<(Server | string)[]>;
   close(): void;
 }
 

@@ -1,19 +1,11 @@
 // The readable files that commands find in place of hidden ones.
-import { hash } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  renameSync,
-  truncateSync,
-  writeFileSync,
-  chmodSync,
-} from "node:fs";
+import { chmodSync, mkdirSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onDisk } from "../files/names.ts";
+import { keepFolder } from "./support.ts";
 
 const TEXT = `# Interlock stand-in. The real file is hidden from agents, and this one is read-only.
-# The owner can give commands a variable with: interlock project env NAME=VALUE
+# The owner can give commands some of its keys, or all: interlock project env-file --help
 `;
 /** Beyond this, a stand-in is a hole that takes no room. */
 const MOST_WRITTEN = 64 * 1024;
@@ -27,11 +19,9 @@ export interface Likeness {
 
 export const ENV_FILE: Likeness = { path: "", size: TEXT.length, executable: false };
 
-/** A file, or a folder of files, in `support`. It is named by its content, so it never changes under a command. */
+/** A file, or a folder of files, in `support`. */
 export function standInFor(support: string, files: readonly Likeness[]): string {
-  const kept = join(support, hash("sha256", JSON.stringify(files)).slice(0, 20));
-  if (!existsSync(kept)) {
-    const draft = mkdtempSync(`${kept}-`);
+  const kept = keepFolder(support, files, (draft) => {
     for (const { path, size, executable } of files) {
       const name = join(draft, `stand-in${path}`);
       mkdirSync(onDisk(dirname(name)), { recursive: true });
@@ -39,7 +29,6 @@ export function standInFor(support: string, files: readonly Likeness[]): string 
       truncateSync(onDisk(name), size);
       chmodSync(onDisk(name), executable ? 0o500 : 0o400);
     }
-    renameSync(draft, kept);
-  }
-  return join(kept, "stand-in");
+  });
+  return join(support, kept, "stand-in");
 }

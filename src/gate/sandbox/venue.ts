@@ -5,12 +5,16 @@ import { guard } from "../commands/guarding.ts";
 import type { Launch } from "../commands/launch.ts";
 import { upstreamOf } from "../commands/upstream.ts";
 import type { Venue } from "../commands/venue.ts";
+import type { EnvFiles } from "../env-files/choices.ts";
 import { guardOver } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
+import type { Guest } from "../network/forwards.ts";
+import { forwardPorts, serviceOverlays } from "../network/services.ts";
 import { visitorFor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
 import { explain } from "./explain.ts";
 import { withConfigOpen, withTreeOpen } from "./git-leave.ts";
+import { Kit } from "./kit.ts";
 import { settingOf } from "./setting.ts";
 
 const STAYED =
@@ -22,8 +26,10 @@ export async function inSandbox(
   permit: Permit,
   command: Command,
   job: Launch,
+  envFiles: EnvFiles,
 ): Promise<Venue> {
   const { scope } = permit;
+  const { workspace } = footing;
   const visitor = visitorFor(gate, command, job.cwd);
   const leave = !job.background && scope.grants.includes("commit") ? job.git : undefined;
   const credential = gate.proxy.admit(visitor, command.over);
@@ -40,11 +46,23 @@ export async function inSandbox(
   const held = heldFiles(gate, footing, leave?.tree ?? false).filter(
     ({ path }) => guardOver(bare.mounts, path)?.access === "write",
   );
+  const kit = new Kit(gate.places.scratch, command.over);
+  const guest: Guest = {
+    command,
+    relay: (socket, destination) => gate.proxy.relay(socket, visitor, destination),
+  };
+  const unforwarded = await forwardPorts(scope, command.call.agent, workspace, sandbox);
+  workspace.forwards.admit(guest);
   const layout = {
     ...bare,
-    mounts: [...(leave?.config ? withConfigOpen(scope, bare.mounts) : bare.mounts), ...held],
+    mounts: envFiles.shownIn(
+      [...(leave?.config ? withConfigOpen(scope, bare.mounts) : bare.mounts), ...held],
+      kit,
+    ),
+    overlays: sandbox.listen && serviceOverlays(scope, workspace, bare, kit, guest),
+    notes: [...bare.notes, ...unforwarded, ...envFiles.notes],
   };
-  const place = { scope, layout, cwd: job.cwd, writesGit: job.git?.tree ?? false };
+  const place = { scope, project: footing.project, layout, cwd: job.cwd, writesGit: job.git?.tree ?? false };
   return {
     mounts: layout.mounts,
     approved: [],

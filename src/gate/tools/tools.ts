@@ -1,3 +1,4 @@
+import { access } from "./access.ts";
 import { edit } from "./edit.ts";
 import { type FollowUp, stop, wait } from "./follow-up.ts";
 import { list } from "./list.ts";
@@ -20,4 +21,5 @@ export const TOOLS: readonly (Tool | FollowUp)[] = [
   wait,
   stop,
   undo,
+  access,
 ];

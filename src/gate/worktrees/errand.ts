@@ -6,6 +6,7 @@ import { OWNER } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { runLines } from "../commands/errand.ts";
 import type { Gate } from "../gate.ts";
+import { signingVisitor } from "../network/visitor.ts";
 
 export interface Errand {
   /** The project or worktree to run in. */
@@ -23,12 +24,16 @@ export async function runErrand(
   gate: Gate,
   { purpose, lines, sources = [], ...errand }: Errand,
 ): Promise<string> {
-  const footing = gate.projects.enter({ project: errand.in, agent: OWNER });
+  const caller = { project: errand.in, agent: OWNER };
+  const footing = gate.projects.enter(caller);
   const scope = allowing(
     footing.scope,
     sources.map((path) => `write(${escapePath(path)}/)`),
   );
-  const { ok, stdout, stderr } = await runLines(gate, footing, { scope, settled: [] }, lines);
+  const over = new AbortController();
+  const credential = gate.proxy.admit(signingVisitor(gate, caller, over.signal), over.signal);
+  const running = runLines(gate, footing, { scope, settled: [] }, lines, { credential });
+  const { ok, stdout, stderr } = await running.finally(() => over.abort());
   if (ok) return stdout;
   const cause = stderr.trim().slice(-LIMITS.auditTextChars) || "it was stopped";
   throw new Failure("unavailable", `Git could not ${purpose}: ${cause}\nMend that, and try again.`);

@@ -1,4 +1,4 @@
-// The untracked files, such as .env, that the owner wants in every new worktree.
+// What the owner wants in every new worktree: untracked files, such as .env, and what a set-up command makes.
 import {
   createReadStream,
   createWriteStream,
@@ -21,6 +21,18 @@ import { changePolicy } from "../policy/change.ts";
 import { projectIn } from "../projects.ts";
 import type { Task } from "./record.ts";
 import { mainOf, mustAsk, type Repository } from "./repositories.ts";
+
+export function setWorktreeSetup(
+  gate: Gate,
+  { command, ...where }: Params<"worktree.setup">,
+): string | undefined {
+  const name = projectOf(gate.projects.find(where));
+  if (command !== undefined)
+    changePolicy(gate, name, `worktree setup ${command}`, (edit) =>
+      edit.set(["projects", name, "worktreeSetup"], command.trim() || undefined),
+    );
+  return projectIn(gate.policy.current(), name).worktreeSetup;
+}
 
 export function setWorktreeFiles(gate: Gate, params: Params<"worktree.files">): string[] {
   const name = projectOf(gate.projects.find(params));

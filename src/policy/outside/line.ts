@@ -34,13 +34,9 @@ const READS_MORE =
 export function judgeLine(scope: Scope, outside: OutsideLine): LineRuling {
   const { programs, redirects, doubts, noSandbox } = outside;
   const { security, ask } = scope.outside;
-  if (!scope.grants.includes("terminal") || security === "deny") {
-    const refusal =
-      security === "deny"
-        ? unruled("deny", SUBJECT, "security is deny")
-        : lacksGrant(scope, SUBJECT, "terminal");
+  const refusal = barToLeaving(scope, SUBJECT);
+  if (refusal)
     return { findings: [{ ...refusal, reason: [noSandbox, refusal.reason].filter(Boolean).join(" ") }] };
-  }
 
   const rulings = programs.map((program) => judgeProgram(scope, program));
   const line = [
@@ -64,6 +60,12 @@ export function judgeLine(scope: Scope, outside: OutsideLine): LineRuling {
     findings: [...line, ...always],
     confined: { rule: null, reason: onlyTables ? ONLY_READS : READS_MORE },
   };
+}
+
+/** What keeps everything in the sandbox, whatever the rules say. */
+export function barToLeaving(scope: Scope, subject: string): Finding | undefined {
+  if (scope.outside.security === "deny") return unruled("deny", subject, "security is deny");
+  return scope.grants.includes("terminal") ? undefined : lacksGrant(scope, subject, "terminal");
 }
 
 /** The variables that some program of the line is started with. */

@@ -1,0 +1,32 @@
+// Reads an env file. Dialects differ on escapes and on `$`, so each entry also keeps the text that it was written as.
+import { join } from "node:path";
+import { readText } from "../files/text-file.ts";
+
+export interface Entry {
+  key: string;
+  /** Without its quotes. */
+  value: string;
+  /** All of it up to the value, and the value as it was written. No comment is part of either. */
+  lead: string;
+  written: string;
+}
+
+/** A quote that is not closed at the end of a line is an ordinary character, or it could take in the keys below. */
+const QUOTED = String.raw`(?:"(?:\\[^]|[^"\\])*"|'[^']*'|\x60[^\x60]*\x60)(?=[ \t]*(?:#.*)?$)`;
+const ENTRY = new RegExp(
+  String.raw`^[ \t]*((?:export[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*)(?:(${QUOTED})|(.*))`,
+  "gm",
+);
+export const ENV_NAME = /^\.env(\.|$)|\.env$/i;
+
+export function readEnvFile(root: string, name: string): { text: string; entries: Entry[] } | undefined {
+  const text = readText(join(root, name))?.replace(/\r\n?/g, "\n");
+  return text === undefined ? undefined : { text, entries: entriesIn(text) };
+}
+
+function entriesIn(text: string): Entry[] {
+  return Array.from(text.matchAll(ENTRY), ([, lead = "", key = "", quoted, plain = ""]) => {
+    const written = quoted ?? (plain.split(/(?:^|\s)#/)[0] ?? "").trimEnd();
+    return { key, value: quoted?.slice(1, -1) ?? written, lead, written };
+  });
+}

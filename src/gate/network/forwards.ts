@@ -1,0 +1,97 @@
+import type { Server, Socket } from "node:net";
+import { Turns } from "../../base/turns.ts";
+import { addressOf, type Destination } from "../../policy/net-pattern.ts";
+import type { Command } from "../commands/command.ts";
+import type { Endpoint, Sandbox } from "../sandbox/sandbox.ts";
+import { knownAddresses } from "./route.ts";
+
+/** A running command, and what takes the connections that it makes. */
+export interface Guest {
+  command: Command;
+  relay(socket: Socket, destination: Destination): void;
+}
+
+interface Forward {
+  servers: Server[];
+  /** The agents whose rules named it, when each last ran a command. */
+  agents: Set<string>;
+}
+
+/** The ports that listen on one project's loopback and lead out of it. Each connection is judged for its own command. */
+export class Forwards {
+  readonly #open = new Map<string, Forward>();
+  /** The loopback address that stands for each name. */
+  readonly #aliases = new Map<string, string>();
+  readonly #guests = new Set<Guest>();
+  readonly #turns = new Turns();
+
+  admit(guest: Guest): void {
+    if (guest.command.over.aborted) return;
+    this.#guests.add(guest);
+    guest.command.over.addEventListener("abort", () => this.#guests.delete(guest));
+  }
+
+  /** Opens what one agent's rules name, and closes what nobody's do any more. Returns why any could not be opened. */
+  keep(listen: NonNullable<Sandbox["listen"]>, agent: string, wanted: Destination[]): Promise<string[]> {
+    return this.#turns.take(async () => {
+      const names = new Set(wanted.map(addressOf));
+      for (const [name, { servers, agents }] of this.#open) {
+        if (names.has(name)) agents.add(agent);
+        else agents.delete(agent);
+        if (agents.size === 0 && this.#open.delete(name)) for (const server of servers) server.close();
+      }
+      const fresh = wanted.filter((destination) => !this.#open.has(addressOf(destination)));
+      if (fresh.length === 0) return [];
+      const endpoints = fresh.map((destination) => this.#endpointsOf(destination));
+      const outcomes = await listen(endpoints.flat());
+      return fresh.flatMap((destination, index) =>
+        this.#adopt(destination, agent, outcomes.splice(0, endpoints[index]?.length)),
+      );
+    });
+  }
+
+  /** The lines that /etc/hosts needs. */
+  hostsFor(destinations: Destination[]): string[] {
+    const named = destinations.filter(({ host }) => !/^(localhost|[\d.]+|\[.*\])$/.test(host));
+    return [...new Set(named.map((each) => `${this.#endpointsOf(each)[0]?.address} ${each.host}`))];
+  }
+
+  close(): void {
+    for (const { servers } of this.#open.values()) for (const server of servers) server.close();
+    this.#open.clear();
+  }
+
+  #endpointsOf({ host, port }: Destination): Endpoint[] {
+    const known = knownAddresses(host);
+    if (known) return known.map((address) => ({ address, port }));
+    const number = this.#aliases.size + 1;
+    const address = this.#aliases.get(host) ?? `127.61.${number >> 8}.${number & 255}`;
+    this.#aliases.set(host, address);
+    return [{ address, port }];
+  }
+
+  /** Only the first address has to work: a machine may have no IPv6. */
+  #adopt(destination: Destination, agent: string, outcomes: (Server | string)[]): string[] {
+    const servers = outcomes.filter((each) => typeof each !== "string");
+    const [first] = outcomes;
+    if (typeof first === "string") {
+      for (const server of servers) server.close();
+      const cause = first === "EADDRINUSE" ? "something in the sandbox has that port" : first;
+      return [`${addressOf(destination)} is allowed, but is not forwarded: ${cause}.`];
+    }
+    for (const server of servers)
+      server.on("error", () => {}).on("connection", (socket) => this.#take(socket, destination));
+    this.#open.set(addressOf(destination), { servers, agents: new Set([agent]) });
+    return [];
+  }
+
+  #take(socket: Socket, destination: Destination): void {
+    const guests = [...this.#guests].toReversed();
+    const maker = guests.length > 1 ? guests.find(({ command }) => command.made(socket)) : undefined;
+    // One that has closed its end already cannot be found. Among one agent's commands, the verdict is the same.
+    const oneAgent = new Set(guests.map(({ command }) => command.call.agent)).size === 1;
+    const guest = maker ?? (oneAgent ? guests[0] : undefined);
+    if (guest) guest.relay(socket, destination);
+    else socket.destroy();
+  }
+}

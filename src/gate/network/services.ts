@@ -1,0 +1,84 @@
+// Brings the ports and sockets that a command's rules name into its sandbox.
+import { readFileSync } from "node:fs";
+import { LIMITS } from "../../base/limits.ts";
+import { decide } from "../../policy/decide.ts";
+import { addressOf, type Destination, isSocket } from "../../policy/net-pattern.ts";
+import { isWithin } from "../../policy/path-pattern.ts";
+import type { Scope } from "../../policy/scope.ts";
+import { tried } from "../../wire/result.ts";
+import { guardOver } from "../files/guards.ts";
+import { realPath } from "../files/resolve.ts";
+import type { Kit } from "../sandbox/kit.ts";
+import type { Layout, Sandbox } from "../sandbox/sandbox.ts";
+import type { Workspace } from "../workspace.ts";
+import { stepTo } from "./clearance.ts";
+import type { Guest } from "./forwards.ts";
+import { knownAddresses } from "./route.ts";
+
+const named = new WeakMap<Scope, Destination[]>();
+
+/** Those that a rule names outright, and that none denies. */
+export function servicesOf(scope: Scope): Destination[] {
+  const known = named.get(scope);
+  if (known) return known;
+  const all = scope.rules.net.flatMap(({ effect, names: host, port }) =>
+    effect !== "deny" && host !== undefined && port !== undefined ? { host, port } : [],
+  );
+  const distinct = [...new Map(all.map((each) => [addressOf(each), each])).values()];
+  const open = distinct.filter((each) => decide(scope, [stepTo(each)]).effect !== "deny");
+  named.set(scope, open);
+  return open;
+}
+
+/** The ports, which all of a project's commands share. Returns what to tell of those that could not be opened. */
+export async function forwardPorts(
+  scope: Scope,
+  agent: string,
+  workspace: Workspace,
+  sandbox: Sandbox,
+): Promise<string[]> {
+  if (!sandbox.listen) return [];
+  const beyond = servicesOf(scope).length > LIMITS.forwards;
+  return [
+    ...(await workspace.forwards.keep(sandbox.listen, agent, portsOf(scope))),
+    ...(beyond ? [`Only the first ${LIMITS.forwards} ports and sockets that rules name are forwarded.`] : []),
+  ];
+}
+
+/** What one command needs besides: its own end of each socket, and the names of the ports. */
+export function serviceOverlays(
+  scope: Scope,
+  { forwards }: Workspace,
+  { mounts, system }: Layout,
+  kit: Kit,
+  guest: Guest,
+): NonNullable<Layout["overlays"]> {
+  // Nothing can be mounted where the machine's own files show, and a socket there needs no forwarding.
+  const hasRoom = (path: string): boolean =>
+    !guardOver(mounts, path) && ![...system, "/proc", "/dev"].some((folder) => isWithin(folder, path));
+  const sockets = servicesOf(scope)
+    .slice(0, LIMITS.forwards)
+    .filter(({ host }) => isSocket(host) && hasRoom(host))
+    .flatMap((destination) => {
+      const source = kit.socket((socket) => guest.relay(socket, destination));
+      const names = new Set([destination.host, destination.host.replace(/^\/run\//, "/var/run/")]);
+      return [...names].map((path) => ({ path, source }));
+    });
+  const hosts = forwards.hostsFor(portsOf(scope));
+  if (hosts.length === 0) return sockets;
+  const path = realPath("/etc/hosts");
+  const own = tried(() => readFileSync(path, "utf8"));
+  return own === undefined ? sockets : [...sockets, { path, source: kit.file([...hosts, own].join("\n")) }];
+}
+
+/** `localhost:5432` serves 127.0.0.1 too, so a second rule for that is left out. */
+function portsOf(scope: Scope): Destination[] {
+  const ports = servicesOf(scope)
+    .slice(0, LIMITS.forwards)
+    .filter(({ host }) => !isSocket(host));
+  const isCovered = ({ host, port }: Destination): boolean =>
+    host !== "localhost" &&
+    /^(127\.0\.0\.1|::1)$/.test(knownAddresses(host)?.[0] ?? "") &&
+    ports.some((other) => other.host === "localhost" && other.port === port);
+  return ports.filter((each) => !isCovered(each));
+}
