@@ -261,7 +261,13 @@ describe("package scripts", () => {
     const app = await createGate({ "package.json": json({ workspaces: ["packages/*"] }), ...manifest("") });
     writeProgram(app.path("node_modules/.bin/prisma"), "touch ../../wiped");
     async function approve(meanwhile) {
-      const { id, code } = await app.ask("run", { command: "npm run reset -w db" });
+      const { id, code, text } = await app.ask("run", { command: "npm run reset -w db" });
+      const { reason } = (
+        await app.owner("check", { commands: ["npm run reset -w db"], agent: "tester" })
+      )[0];
+      expect(reason).toContain(`The script reset in packages/db runs \`${RESET}\`, which needs the owner's`);
+      expect(text).toContain(reason);
+      expect(await app.owner("request.list")).toMatchObject([{ reasons: [reason] }]);
       expect([code, app.exists("wiped")]).toEqual(["pending", false]);
       app.write(meanwhile);
       await app.owner("request.approve", { id });
@@ -294,7 +300,7 @@ describe("package scripts", () => {
     for (const command of ["cd private && npm run a", "cd private && npm run b"]) {
       expect(await otherThan(app, "allow", command)).toEqual([]);
       const result = await app.ask("run", { command, outside: true });
-      expect(result.code).toBe("pending");
+      expect(result).toMatchObject({ code: "pending", text: expect.stringContaining("may not read") });
       expect(json([result, await app.owner("request.list")])).not.toContain("s3cret");
     }
   });

@@ -78,7 +78,7 @@ function judge(scope: Scope, deed: Deed): Finding[] {
 }
 
 function judgeCommand(scope: Scope, step: RunStep): Finding[] {
-  const found = matching(scope.rules.run, [step]).map((rule) => byRule(rule, "This command"));
+  const found = matching(scope.rules.run, [step]).map((rule) => byRule(rule, step.subject ?? "This command"));
   return (found.length > 0 ? found : [ROUTINE]).map((finding) => ({ ...finding, part: step }));
 }
 

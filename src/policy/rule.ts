@@ -41,6 +41,8 @@ export interface NetStep extends Destination {
 export interface RunStep {
   kind: "run";
   fields: readonly Field[];
+  /** What a reason calls it, if it does not stand in the line itself. */
+  subject?: string;
 }
 
 /** One thing that a call would do, with the facts about it already looked up. */

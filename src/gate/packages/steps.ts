@@ -47,11 +47,8 @@ export async function stepsBehind(
     // In the sandbox, a file that may not be read gives the package manager no scripts either.
     if (!readable && !outside) continue;
     for (const rule of rules) counts.set(rule, (counts.get(rule) ?? 0) + 1);
-    const named = {
-      ...step,
-      subject: readable ? subjectFor(scope, reached) : "A script in a file that agents may not read",
-    };
-    steps.push(named);
+    const subject = readable ? subjectFor(scope, reached) : "A script in a file that agents may not read";
+    steps.push({ ...step, subject });
   }
   return steps;
 }
