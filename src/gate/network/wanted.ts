@@ -9,7 +9,7 @@ import { connectionTo } from "./clearance.ts";
 import { servicesOf } from "./services.ts";
 
 const REFUSED =
-  /connection (to \S+ )?refused|ECONNREFUSED|(could ?n.t|can.t|could not|failed to|unable to) connect|can.t reach database|no response/i;
+  /connection (to \S+ )?refused|ECONNREFUSED|(could ?n.t|can.t|could not|failed to|unable to) connect|can.t reach database|connect call failed|no response/i;
 const OFFLINE =
   /network is unreachable|ENETUNREACH|could not (resolve|translate host)|failure in name resolution|EAI_AGAIN|UnknownHost/i;
 const ABSENT = /no such file|ENOENT/i;
@@ -17,13 +17,14 @@ const MACHINES_OWN = /docker daemon|failed to connect to bus/i;
 
 const HOST = String.raw`(?<host>[a-z\d][\w.-]{0,252}|\[?::1\]?)`;
 const PORT = String.raw`(?<port>\d{1,5})\b(?!:\d)`;
-/** As libpq, curl and ssh, Python, and most others write it. */
+/** As libpq, curl and ssh, bash, Python, and most others write it. */
 const ADDRESSES = [
   String.raw`server at "${HOST}"(?: \([^)]{1,50}\))?, port ${PORT}`,
   String.raw`(?:to|host) ${HOST} port ${PORT}`,
+  String.raw`/dev/tcp/${HOST}/${PORT}`,
   String.raw`'${HOST}', (?:port=)?${PORT}`,
   String.raw`(?<![\w./-])${HOST}(?:/[\d.:]{1,40})?\x60?:\x60?${PORT}`,
-].map((source) => new RegExp(source, "i"));
+].map((source) => new RegExp(source, "gi"));
 const SOCKET = /(?<![\w.])\/(?!\/)[\w./-]{1,200}(?:\.sock(?:et)?|\.s\.PGSQL\.\d+)\b/;
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|php|exs?|c|cc|cpp)$/;
 const LINE_CHARS = 500;
@@ -52,8 +53,8 @@ const GO_OUTSIDE =
   "The machine's own services are out of the sandbox's reach. To ask for them, call run with outside: true.";
 
 function addressIn(line: string): string {
-  const found = ADDRESSES.map((shape) => shape.exec(line)?.groups).find(
-    (each) => each && !SOURCE_FILE.test(each["host"] ?? ""),
+  const found = ADDRESSES.flatMap((shape) => Array.from(line.matchAll(shape), ({ groups }) => groups)).find(
+    (each) => /^localhost$|[.:]/.test(each?.["host"] ?? "") && !SOURCE_FILE.test(each?.["host"] ?? ""),
   );
   const host = found?.["host"]?.replace(/^(127\.0\.0\.1|0\.0\.0\.0|\[?::1\]?)$/, "localhost");
   return SOCKET.exec(line)?.[0] ?? (host ? `${host}:${found?.["port"]}` : "");

@@ -35,16 +35,19 @@ export async function suggestRegistries(survey: Survey): Promise<Suggestion[]> {
 
   const suggestions: Omit<Suggestion, "topic">[] = [];
   for (const [url, entries] of Map.groupBy(found.registries, (entry) => entry.url)) {
-    const authorization = entries.find((entry) => entry.authorization)?.authorization;
-    const stored = await gate.secrets.get(tokenPlace(scope.project, { url })).catch(() => undefined);
-    const tokens = authorization && authorization !== stored ? [{ url, authorization }] : [];
+    const stored = await Promise.all(
+      entries.map((entry) => gate.secrets.get(tokenPlace(scope.project, entry)).catch(() => undefined)),
+    );
+    const tokens = entries.flatMap(({ authorization, ...entry }, index) =>
+      authorization && authorization !== stored[index] ? { ...entry, authorization } : [],
+    );
     const rules = opening(scope, addressOfRegistry(url));
     const known = entries.every(({ authorization: _secret, ...entry }) =>
       project.registries.some((each) => JSON.stringify(each) === JSON.stringify({ ...each, ...entry })),
     );
     if (known && tokens.length + rules.length === 0) continue;
     const users = entries.map(({ tool, name }) => (name && name !== "default" ? `${tool}'s ${name}` : tool));
-    const token = ` The host keeps your ${stored ? "new " : ""}token in its vault, and adds it only to downloads.`;
+    const token = ` The host keeps your ${stored.some(Boolean) ? "new " : ""}token in its vault, and adds it only to downloads.`;
     suggestions.push({
       text: `Commands can download from ${url} (${users.join(", ")}).${tokens.length > 0 ? token : ""}`,
       rules,

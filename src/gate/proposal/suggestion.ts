@@ -1,7 +1,7 @@
 import { decide } from "../../policy/decide.ts";
 import { parseNetPattern } from "../../policy/net-pattern.ts";
 import { allowing, type Scope } from "../../policy/scope.ts";
-import type { Proposal } from "../../wire/access.ts";
+import type { Proposal, Registry } from "../../wire/access.ts";
 import type { Grant } from "../../wire/api.ts";
 import { tried } from "../../wire/result.ts";
 import type { Folder } from "../files/tree.ts";
@@ -21,7 +21,7 @@ export interface Suggestion {
   /** Each path starts in the project's own settings. `undefined` removes the entry. */
   set?: [path: string[], value: unknown][];
   worktreeFiles?: string[];
-  tokens?: { url: string; authorization: string }[];
+  tokens?: (Registry & { authorization: string })[];
 }
 
 /** What a part of the proposal looks at. */

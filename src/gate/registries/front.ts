@@ -23,8 +23,8 @@ export function tokenRow(project: string): string {
 }
 
 /** A token is bound to its URL, so editing that in the policy sends the token nowhere. */
-export function tokenPlace(project: string, { url }: Pick<Registry, "url">): Place {
-  return { row: tokenRow(project), field: url };
+export function tokenPlace(project: string, { tool, name, url }: Registry): Place {
+  return { row: tokenRow(project), field: [tool, name, url].filter(Boolean).join(" ") };
 }
 
 export function registriesAt({ registries }: Project, { host, port }: Destination): Registry[] {
@@ -51,8 +51,15 @@ export function frontAt(
     identity: async () =>
       protocol === "https:" ? (await gate.authority()).identityOf(destination.host) : undefined,
     async authorization(method, url) {
-      const fitting = registries.filter((registry) => isDownload(registry, method, url));
-      const registry = fitting.find((each) => url.href.startsWith(each.url)) ?? fitting[0];
+      // One host may serve several: first by their URLs, the longest first, and then by their scopes.
+      const fit = ({ url: base, name = "" }: Registry): number =>
+        2 * Number(url.href.startsWith(base)) +
+        (name.startsWith("@")
+          ? Number(new RegExp(`/${RegExp.escape(name)}(/|%2f)`, "i").test(url.pathname))
+          : 0.5);
+      const [registry] = registries
+        .filter((each) => isDownload(each, method, url))
+        .toSorted((a, b) => fit(b) - fit(a));
       return (
         registry &&
         gate.secrets.get(tokenPlace(caller.project, registry)).catch((error: unknown) => {

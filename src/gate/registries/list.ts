@@ -56,11 +56,11 @@ export function addressOfRegistry(url: string): string {
 }
 
 export function forgetUnusedTokens(gate: Gate, name: string): void {
-  const urls = gate.policy
-    .current()
-    .projects.get(name)
-    ?.registries.map(({ url }) => url);
-  gate.secrets.clear(tokenRow(name), urls);
+  const { registries = [] } = gate.policy.current().projects.get(name) ?? {};
+  gate.secrets.clear(
+    tokenRow(name),
+    registries.map((registry) => tokenPlace(name, registry).field),
+  );
 }
 
 function keep(gate: Gate, name: string, summary: string, change: (all: Registry[]) => Registry[]): void {
