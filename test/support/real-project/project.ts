@@ -31,7 +31,7 @@ export interface RealProject {
   /** What no agent may learn, by name. */
   secrets: Record<string, string>;
   /** Runs a line in the project, outside any sandbox. It must succeed. */
-  asOwner(line: string): Promise<string>;
+  asOwner: (line: string) => Promise<string>;
 }
 
 /** The servers are stopped with `cleanUp`. Nothing is installed, and pnpm's store holds only pnpm. */
