@@ -180,7 +180,7 @@ test("access asks with a reason; a yes serves that agent's session, and always s
   const { gate, ask, call, callIn, run, rule, db } = await withService();
   const wish = { to: "localhost:5432", reason: "The tests need the database." };
   const rules = () => gate.policy.current().projects.get("app")?.rules;
-  deny(gate, (await ask("access", wish)).id!, undefined);
+  deny(gate, (await ask("access", wish)).id ?? "", undefined);
   expect([(await run(talk(5432))).exitCode, rules()]).toEqual([1, []]);
 
   const leave = gate.presence.connect({ project: "app", agent: "tester" });
@@ -194,7 +194,7 @@ test("access asks with a reason; a yes serves that agent's session, and always s
   expect(db.heard).toHaveLength(1);
 
   const again = await ask("access", { ...wish, to: "6379" });
-  await approve(gate, { id: again.id!, always: {} });
+  await approve(gate, { id: again.id ?? "", always: {} });
   expect((await call("wait", { id: again.id })).code).toBe("ok");
   expect(rules()?.filter(({ session }) => !session)).toMatchObject([{ pattern: "net(localhost:6379)" }]);
   expect((await call("access", { ...wish, to: "localhost:6379" })).code).toBe("ok");

@@ -54,6 +54,13 @@ export async function createGate(
     ...machine,
     gate,
     owner,
+    /** Says yes to these parts of what `project add` proposes. */
+    async consent(...topics) {
+      const wish = { shell: machine.env, topics };
+      const proposal = await owner("project.propose", wish);
+      await owner("project.accept", { ...wish, digest: proposal.digest });
+      return proposal;
+    },
     changes: () => owner("change.list", { limit: 1000 }),
     diff: async (id) => (await owner("change.diff", { id })).diff,
     undo: (id, ...paths) => owner("change.undo", { id, paths }),

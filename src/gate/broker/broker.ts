@@ -78,7 +78,7 @@ export function brokerFor(gate: Gate, { project: name, agent }: Caller, asker: A
         .catch((error: unknown) => {
           asker.note(messageOf(error));
         })
-        .finally(() => helper.end());
+        .finally(() => helper.resume().end());
   }
 
   const noting = <T>(work: Promise<T>): Promise<T> =>

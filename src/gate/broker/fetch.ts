@@ -3,11 +3,13 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { LIMITS } from "../../base/limits.ts";
 import { quoted } from "../../base/quoted.ts";
 import { type RemotePlace, remotePlaceOf } from "../../policy/remote-url.ts";
 import { Failure } from "../../wire/result.ts";
 import { runAsOwner, type Shell, startAsOwner, type Started } from "./owner.ts";
+import { END_OF_INPUT } from "./programs.ts";
 
 const SERVICE = "git-upload-pack";
 const LONGEST_LINE = 200;
@@ -43,7 +45,7 @@ export async function serveFetch(
   const answer = place.ssh ? "" : await nextLine(child.stdout);
   if (answer === "") {
     helper.write("\n");
-    helper.pipe(child.stdin);
+    pipeline(untilEnd(helper), child.stdin).catch(stop);
     child.stdout.pipe(helper, { end: false });
   } else {
     child.stdin.end();
@@ -51,7 +53,7 @@ export async function serveFetch(
   }
   const cause =
     (await failure) ?? (answer === "" ? undefined : "it does not speak version 2 of git's protocol");
-  if (cause && !helper.readableEnded && !helper.destroyed)
+  if (cause && !helper.destroyed)
     throw new Failure("unavailable", `The host could not fetch from ${place.destination.host}: ${cause}`);
 }
 
@@ -79,12 +81,22 @@ function overHttp({ url }: RemotePlace, shell: Shell): Started {
   return started;
 }
 
+async function* untilEnd(helper: Socket): AsyncGenerator<Buffer> {
+  const chunks: AsyncIterable<Buffer> = helper.iterator({ destroyOnReturn: false });
+  for await (const chunk of chunks) {
+    const end = chunk.indexOf(END_OF_INPUT);
+    yield end < 0 ? chunk : chunk.subarray(0, end);
+    if (end >= 0) return;
+  }
+}
+
 /** One line, and not a byte more. Nothing, if the stream ends first. */
 async function nextLine(stream: Readable): Promise<string | undefined> {
   let line = "";
   while (line.length < LONGEST_LINE && !stream.readableEnded && !stream.destroyed) {
     const byte: Buffer | null = stream.read(1);
     if (byte?.toString() === "\n") return line;
+    if (byte?.[0] === END_OF_INPUT) break;
     if (byte) line += byte.toString("latin1");
     else await readableOrOver(stream);
   }

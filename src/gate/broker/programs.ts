@@ -5,6 +5,8 @@ import { BROKER } from "../network/proxy.ts";
 export const SIGNER = "interlock-sign";
 /** Git runs `git-remote-NAME` for a remote whose `vcs` is NAME. */
 export const TRANSPORT = "interlock";
+/** Git stops writing before it has read all, and bash cannot close half of a connection. No request holds this byte. */
+export const END_OF_INPUT = 0x04;
 
 const CALLING = String.raw`#!/usr/bin/env bash
 proxy=$(printf %s "$HTTP_PROXY" | cut -d/ -f3)
@@ -27,7 +29,10 @@ sign() {
 }
 for file; do :; done
 case " $* " in
-  ' -Y sign '*) sign "$file" > "$file.sig" ;;
+  ' -Y sign '*)
+    (sign "$file" > "$file.sig") && exit
+    # Some versions of git make an unsigned tag if the signer fails, but none if the signature is missing.
+    rm "$file.sig"; [ "$(head -c 6 "$file")" = object ] ;;
   ' -Y '*) exec ssh-keygen "$@" ;;
   *' -bsau '*)
     file=$(mktemp) && trap 'rm "$file"' EXIT && cat > "$file" && sign "$file"
@@ -36,15 +41,11 @@ case " $* " in
 esac
 `;
 
-/** Each side's end is passed on to the other, or git would wait for ever. */
 const FETCH = String.raw`${CALLING}
 call 'CONNECT ${BROKER}:1 HTTP/1.1' "X-Remote: $1" "X-Url: $2"
 answer
-cat <&3 &
-exec >&-
-cat >&3
-kill $! 2>/dev/null
-exit 0
+{ cat; printf '\x${END_OF_INPUT.toString(16)}'; } <&0 >&3 2>/dev/null &
+exec cat <&3
 `;
 
 export const BROKER_PROGRAMS = { [SIGNER]: SIGN, [`git-remote-${TRANSPORT}`]: FETCH };

@@ -35,7 +35,7 @@ export function envFilesOf({ project, scope }: Footing): EnvFiles {
       notes.push(`${name} stays hidden: it is no text file of up to ${LIMITS.settingsBytes / 1024} KB.`);
     if (file && choice === "masked") masked.push(...file.entries);
     if (file && !otherDenial(scope, path))
-      contents.set(path, choice === "masked" ? Buffer.from(file.text) : withKeys(file.entries, choice.keys));
+      contents.set(path, choice === "masked" ? file.bytes : withKeys(file.entries, choice.keys));
   }
 
   function shown(mount: Mount, kit: Kit): Mount {

@@ -1,6 +1,6 @@
 // Reads an env file. Dialects differ on escapes and on `$`, so each entry also keeps the text that it was written as.
 import { join } from "node:path";
-import { readText } from "../files/text-file.ts";
+import { readTextFile } from "../files/text-file.ts";
 
 export interface Entry {
   key: string;
@@ -19,9 +19,9 @@ const ENTRY = new RegExp(
 );
 export const ENV_NAME = /^\.env(\.|$)|\.env$/i;
 
-export function readEnvFile(root: string, name: string): { text: string; entries: Entry[] } | undefined {
-  const text = readText(join(root, name))?.replace(/\r\n?/g, "\n");
-  return text === undefined ? undefined : { text, entries: entriesIn(text) };
+export function readEnvFile(root: string, name: string): { bytes: Buffer; entries: Entry[] } | undefined {
+  const file = readTextFile(join(root, name));
+  return file && { bytes: file.bytes, entries: entriesIn(file.text) };
 }
 
 function entriesIn(text: string): Entry[] {

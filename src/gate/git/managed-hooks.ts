@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { quoted } from "../../base/quoted.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import { tried } from "../../wire/result.ts";
-import { readText } from "../files/text-file.ts";
+import { readTextFile } from "../files/text-file.ts";
 import { HOOK_NAMES } from "./hooks.ts";
 
 export interface ManagedHooks {
@@ -25,7 +25,7 @@ export function managedHooks(root: string, installed: string): ManagedHooks | un
   const names = namesIn(root);
   if (names.includes(".husky")) return huskysIn(join(root, ".husky"));
   const config = names.find((name) => LEFTHOOK.test(name));
-  const text = (config && readText(join(root, config))) || "";
+  const text = (config && readTextFile(join(root, config))?.text) || "";
   const hooks = config
     ? HOOK_NAMES.filter((name) => new RegExp(String.raw`^\W*${name}\b`, "m").test(text))
     : [];

@@ -5,14 +5,14 @@ import type { Project } from "../../policy/schema.ts";
 import { PROFILE_FILE } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { statOf } from "../files/resolve.ts";
-import { readText } from "../files/text-file.ts";
+import { readTextFile } from "../files/text-file.ts";
 
 const DIGEST_CHARS = 32;
 
 /** The repository's profile, unless it has none or this very one is accepted. */
 export function newProfileIn({ path, profile }: Project): { text: string; digest: string } | undefined {
   if (!statOf(join(path, PROFILE_FILE))) return undefined;
-  const text = readText(join(path, PROFILE_FILE))?.replace(/\r\n?/g, "\n");
+  const text = readTextFile(join(path, PROFILE_FILE))?.text;
   if (text === undefined)
     throw new Failure(
       "invalid_input",

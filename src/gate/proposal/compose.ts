@@ -5,7 +5,7 @@ import { z } from "zod";
 import { isPort } from "../../policy/net-pattern.ts";
 import { tried } from "../../wire/result.ts";
 import { readEnvFile } from "../env-files/entries.ts";
-import { readText } from "../files/text-file.ts";
+import { readTextFile } from "../files/text-file.ts";
 import type { Folder } from "../files/tree.ts";
 import type { Survey } from "./suggestion.ts";
 
@@ -43,7 +43,7 @@ export function composeFilesIn(folder: Folder, prefix = "", depth = 0): string[]
 export function publishedIn({ scope: { root }, shell, note }: Survey, file: string): Published[] {
   // Compose's own tags, such as !override, only draw a warning.
   const parsed = tried(() =>
-    compose.parse(parse(readText(join(root, file)) ?? "?", { merge: true, logLevel: "error" })),
+    compose.parse(parse(readTextFile(join(root, file))?.text ?? "?", { merge: true, logLevel: "error" })),
   );
   if (parsed === undefined) note(`${file} is no Compose file that can be read, so its ports are left out.`);
   const entries = readEnvFile(root, join(dirname(file), ".env"))?.entries ?? [];

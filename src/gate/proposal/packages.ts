@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { ownersShell } from "../broker/owner.ts";
 import { ignoreTest } from "../files/ignores.ts";
-import { readText } from "../files/text-file.ts";
+import { readTextFile } from "../files/text-file.ts";
 import { statOf } from "../files/resolve.ts";
 import { connectionTo } from "../network/clearance.ts";
 import { tokenPlace } from "../registries/front.ts";
@@ -117,7 +117,7 @@ export function suggestWorktrees(
 function lockedHosts({ scope, tree }: Survey): { address: string; source: string }[] {
   const names = LOCKFILES.flatMap((group) => Object.keys(group)).filter((name) => tree.files.includes(name));
   return names.flatMap((name) => {
-    const text = readText(join(scope.root, name), Infinity) ?? "";
+    const text = readTextFile(join(scope.root, name), Infinity)?.text ?? "";
     const hosts = new Set(text.matchAll(DOWNLOAD).map(([, host = ""]) => host.toLowerCase()));
     return [...hosts]
       .filter((host) => !connectionTo(host).local)

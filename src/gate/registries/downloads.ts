@@ -28,7 +28,7 @@ const NPM: Layout = {
     `/${NEXUS}/`,
     `/${ARTIFACTORY}/npm/${PART}/`,
     `/${GITEA}/npm/`,
-    `/npm/${PART}/`,
+    `/npm/(?!-)${PART}/`,
   ),
   metadata: oneOf(`${NPM_NAME}(?:/${VERSION}|/latest)?`),
   file: oneOf(String.raw`${NPM_NAME}/-/(?:${SCOPE}|${VERSION}/)?[\w.~+-]+\.tgz`),

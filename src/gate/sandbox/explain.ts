@@ -25,8 +25,9 @@ const UNREADABLE = /permission denied|EACCES|operation not permitted/i;
 const ABSENT = /no such file|ENOENT|operation not permitted/i;
 const UNSIGNED = /failed to sign the data|failed to write commit object/;
 const NO_LOGIN = /could not read (Username|from remote repository)/i;
-const OWN_SANDBOX =
-  /No usable sandbox|without --no-sandbox|SUID sandbox helper|Failed to move to new namespace/;
+const OWN_SANDBOX = /No usable sandbox|without --no-sandbox|SUID sandbox helper|Chromium sandboxing failed/;
+/** Chromium says so whenever /proc is read-only. */
+const HARMLESS = /adjust OOM score/;
 const MOST_NOTES = 3;
 
 export function explain(aftermath: Aftermath): string[] {
@@ -34,7 +35,7 @@ export function explain(aftermath: Aftermath): string[] {
   const lines = (sign: RegExp): string[] =>
     output
       .split("\n")
-      .filter((line) => sign.test(line))
+      .filter((line) => sign.test(line) && !HARMLESS.test(line))
       .slice(0, 20);
   const services = failed ? wantedServices(scope, output) : [];
   const notes = [

@@ -49,9 +49,21 @@ export class GitView {
     this.#site = site;
   }
 
-  /** `support` is where commands see the support folder. `more` are further settings. */
-  async of(mounts: readonly Mount[], support: string, more: Record<string, string>): Promise<View> {
+  /** `support` is where commands see the support folder. `more` are further settings, and `envFiles` those that the owner names. */
+  async of(
+    mounts: readonly Mount[],
+    support: string,
+    more: Record<string, string>,
+    envFiles: string[],
+  ): Promise<View> {
     const { root, home } = this.#site;
+    // An unreadable env file crashes dev servers.
+    const untrackedLikeness = ({ access, folder, path }: Mount): Likeness[] =>
+      access === "hidden" &&
+      !folder &&
+      (ENV_NAME.test(basename(path)) || envFiles.includes(path.slice(root.length + 1)))
+        ? [ENV_FILE]
+        : [];
     const keep = (text: string): string => keepFile(this.#site.support, text);
     const hidden = mounts.filter(({ access, path }) => access === "hidden" && path.startsWith(`${root}/`));
     const byRepository = Map.groupBy(hidden, ({ path }) => repositoryOf(path, root));
@@ -163,11 +175,6 @@ export class GitView {
     this.#answers.set(topic, { stamp, answer });
     return answer;
   }
-}
-
-/** An unreadable env file crashes dev servers. */
-function untrackedLikeness({ access, folder, path }: Mount): Likeness[] {
-  return access === "hidden" && !folder && ENV_NAME.test(basename(path)) ? [ENV_FILE] : [];
 }
 
 /**

@@ -29,7 +29,12 @@ export async function settingOf(
   const trust = await trustOf(gate, footing, support);
   const wiring = gitWiringOf(footing, support);
   const bare = await layoutOf(permit, workspace, project.searchPath, toolchains);
-  const { mounts, config } = await workspace.gitView.of(bare.mounts, support, wiring.settings);
+  const { mounts, config } = await workspace.gitView.of(
+    bare.mounts,
+    support,
+    wiring.settings,
+    Object.keys(project.envFiles),
+  );
   return {
     sandbox,
     layout: { ...bare, mounts: mounts.filter(({ path }) => statOf(path)) },
