@@ -19,6 +19,7 @@ const PROGRAMS = {
   git: { debian: "git" },
   gpg: { debian: "gnupg" },
   ip: { debian: "iproute2" },
+  openssl: { debian: "openssl" },
   ssh: { debian: "openssh-client" },
   "ssh-agent": { debian: "openssh-client" },
   "ssh-keygen": { debian: "openssh-client" },

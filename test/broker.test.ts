@@ -42,7 +42,7 @@ describe("signing", () => {
     "with $name, a commit fails until the owner agrees, and is then signed",
     async (setUp) => {
       const app = await repository();
-      await setUp(app);
+      await Promise.resolve(setUp(app));
       expect((await app.commit()).text).toMatch(/Do not commit unsigned.*interlock project add/);
       expect(app.git("log", "--format=%s")).toBe("first\n");
 

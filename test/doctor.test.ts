@@ -23,13 +23,13 @@ async function sandboxRows(backend) {
 }
 
 /** The real sandbox, with `start` or its site changed. */
-function broken({ start = (job, sandbox, _site) => sandbox.start(job), site: changed = {} }: any) {
+function broken({ start = (job, sandbox, _site) => sandbox.start(job), site: changed = {}, more = {} }: any) {
   const real = findBubblewrap();
   return () => ({
     name: real.name,
     async open(site) {
       const sandbox = await real.open({ ...site, ...changed });
-      return { ...sandbox, start: (job) => start(job, sandbox, site) };
+      return { ...sandbox, ...more, start: (job) => start(job, sandbox, site) };
     },
   });
 }
@@ -68,7 +68,7 @@ const unconfined = (text) => ({
 
 describe("the contract", () => {
   test.each([
-    [findBubblewrap, 12],
+    [findBubblewrap, 13],
     [findRuntime, 10],
   ])("holds for a sound sandbox (%#)", async (backend, count) => {
     const rows = await sandboxRows(backend);
@@ -89,6 +89,7 @@ describe("the contract", () => {
     ["system", "wrote to a toolchain", withMount("../toolchain", "write")],
     ["network", "past the proxy", unconfined("cat < /dev/tcp")],
     ["proxy", "did not reach", { site: { onConnection: (socket) => socket.destroy() } }],
+    ["ports", "no port could be opened", { more: { loopback: undefined } }],
     ["processes", "lived on", unconfined("setsid")],
     ["capabilities", "has capabilities", unconfined("/proc/self/status")],
     ["namespaces", "made a user namespace", unconfined("unshare")],

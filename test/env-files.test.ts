@@ -17,7 +17,7 @@ line-two-of-key"
 `;
 const HIDDEN = /-secret|api-key-value|=.?1234|p(@|%40)ssword|of-key/;
 
-async function choosing(choice, files = { ".env": ENV } as any, name = ".env") {
+async function choosing(choice, files: any = { ".env": ENV }, name = ".env") {
   const app = await createGate(files, { grants: ["read", "write", "commit"] });
   await app.owner("project.envFiles", { paths: [name], choice });
   return app;
@@ -107,13 +107,13 @@ test("the command lists the files, and names what is wrong with a choice", async
   expect((await cli("exec", "--", "cat .env")).stdout).not.toContain("3000");
 });
 
-test("however output is cut into chunks, it is masked the same", () => {
+test("however output is cut into chunks, it is masked the same", async () => {
   const newMask = maskerOf(new Map(["aab", "aabab", "bé"].map((value) => [value, "#"])));
   const through = (chunks) => {
     const mask = newMask();
     return Buffer.concat([...chunks, undefined].map((chunk) => mask(chunk))).toString();
   };
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.string({ unit: fc.constantFrom("a", "b", "é", "\n"), maxLength: 30 }),
       fc.nat(5),

@@ -85,6 +85,23 @@ test("always saves a rule for the project, which frees other commands that are h
   ]);
 });
 
+test("a program that ignores the proxy is judged by the same rules, and no name is looked up for it", async () => {
+  const { gate, run, rule, asked, lookedUp, web } = await netWorld();
+  const get = (url) =>
+    run(`node -e 'fetch("${url}").then(async (answer) => console.log(await answer.text()))'`);
+  rule("deny", "net(b.example)");
+  expect((await get("http://b.example/")).text).toContain("denied by the rule net(b.example)");
+  expect((await get("http://localhost/")).text).toContain("a private address needs a rule");
+  expect((await get("http://no.invalid/")).text).toContain("ENOTFOUND");
+  const held = get("http://a.example/");
+  const { id, question } = await asked();
+  expect([question.summary, lookedUp, web.seen]).toEqual(["a.example:80", [], []]);
+  await approve(gate, { id });
+  expect((await held).text).toBe("hello\n[exit code 0]");
+  rule("allow", "net(10.0.0.7:80)");
+  expect((await get("http://10.0.0.7/")).text).toMatch(/^hello\n\[It reached 10.0.0.7:80/);
+});
+
 test("a request ends with its command, and the result says what it waited for", async () => {
   const { gate, run, dialled } = await netWorld();
   expect((await run("curl -s --max-time 0.5 a.example")).text).toContain(

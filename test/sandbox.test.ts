@@ -179,9 +179,10 @@ describe.each([
     const env = JSON.parse(text.split("\n")[0] ?? "");
     expect(env.MODE).toBe(odd);
     const ours = `BASH_ENV GIT_CONFIG_SYSTEM GIT_TERMINAL_PROMPT HOME HTTPS_PROXY HTTP_PROXY INTERLOCK_SANDBOX LANG
-      MODE NODE_USE_ENV_PROXY NO_PROXY PAGER PATH PWD PYTHONUSERBASE SHELL SHLVL TAR_OPTIONS TERM TMPDIR USER YARN_HTTPS_PROXY YARN_HTTP_PROXY _
+      MODE NO_PROXY PAGER PATH PWD PYTHONUSERBASE SHELL SHLVL TAR_OPTIONS TERM TMPDIR USER YARN_HTTPS_PROXY YARN_HTTP_PROXY _
       http_proxy https_proxy no_proxy`;
-    expect(Object.keys(env).toSorted()).toEqual(ours.split(/\s+/));
+    const relayed = backend === findRuntime ? ["NODE_USE_ENV_PROXY"] : [];
+    expect(Object.keys(env).toSorted()).toEqual([...ours.split(/\s+/), ...relayed].toSorted());
     expect((await app.run("cat /proc/*/environ")).text).not.toContain(SECRET);
     expect(snapshot(outside)).toEqual({});
   });

@@ -90,6 +90,8 @@ export const LIMITS = {
   lingerMs: SECOND,
   /** The ports and sockets that are forwarded into one sandbox. */
   forwards: 100,
+  /** The names that one project's commands can resolve without the proxy, until the host stops. */
+  aliases: 50_000,
   /** An env file that commands may read, or a team's profile. */
   settingsBytes: 256 * KB,
   /** A commit object that the host signs. */

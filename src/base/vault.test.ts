@@ -6,8 +6,8 @@ import { keyFor, maskOf, seal, unseal } from "./vault.ts";
 const key = randomBytes(32);
 const place = { row: "a b", field: "c" };
 
-test("any text comes back, and is sealed differently each time", () => {
-  fc.assert(
+test("any text comes back, and is sealed differently each time", async () => {
+  await fc.assert(
     fc.property(fc.string({ unit: "grapheme" }), (text) => {
       const sealed = seal([key], place, text);
       expect(unseal([key], place, sealed)).toBe(text);

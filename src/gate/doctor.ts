@@ -32,6 +32,7 @@ export async function diagnose(gate: Gate, fix: boolean): Promise<Diagnosis[]> {
   const rows = await Promise.all([
     ...projects.map(([name, { path }]) => checkProject(name, path)),
     diagnoseSandbox(gate),
+    check("vault", () => vaultHealth(gate)),
     check("disk", () => freeSpace(gate.places.state)),
     check("audit", async () => {
       const { entries, problems } = await gate.audit.verify();
@@ -40,6 +41,14 @@ export async function diagnose(gate: Gate, fix: boolean): Promise<Diagnosis[]> {
     }),
   ]);
   return [policy, ...review, ...rows.flat()];
+}
+
+async function vaultHealth({ secrets }: Gate): Promise<string> {
+  const all = await secrets.list();
+  const shut = all.find(({ mask }) => mask === null);
+  if (shut)
+    throw new Failure("unavailable", `${shut.id} does not open.\nStore it again: interlock project add PATH`);
+  return all.length === 0 ? "empty" : `${all.length} sealed, with the key in ${secrets.keyPlace}`;
 }
 
 function freeSpace(folder: string): string {

@@ -23,7 +23,8 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
   readonly site: Site;
   readonly gitView: GitView;
   readonly homeFiles: HomeFiles;
-  readonly forwards = new Forwards();
+  /** Once a sandbox that has a loopback is open. */
+  forwards: Forwards | undefined;
   readonly watching: Watching;
   readonly #trees = new Map<string, Tree>();
   #sandbox: Promise<Sandbox> | undefined;
@@ -66,9 +67,9 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
 
   async close(): Promise<void> {
     this.closed = true;
-    this.forwards.close();
     await Promise.all(this.#trees.values().map((tree) => tree.close()));
     await this.#sandbox?.then((sandbox) => sandbox.close()).catch(() => {});
+    this.forwards?.close();
   }
 
   /** Also removes the private home, as far as its own permissions let it go. */
@@ -81,6 +82,8 @@ export class Workspace extends EventEmitter<{ entry: [path: string]; touch: [pat
     const { privateHome, privateTmp, support } = this.site;
     for (const folder of [privateHome, privateTmp, support])
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return backend.open(this.site);
+    const sandbox = await backend.open(this.site);
+    this.forwards = sandbox.loopback && new Forwards(sandbox.loopback);
+    return sandbox;
   }
 }

@@ -42,7 +42,7 @@ export async function overSsh({ base, home, sh }, repository) {
 
 export async function overHttps({ env, home, sh }, repository) {
   const { authority, ...identity } = companyCertificates("localhost");
-  const server = createServer(identity, async (request, response) => {
+  async function answer(request, response) {
     if (request.headers.authorization !== `Basic ${btoa(`owner:${PASSWORD}`)}`)
       return void response.writeHead(401, { "www-authenticate": 'Basic realm="git"' }).end();
     const [PATH_INFO, QUERY_STRING] = (request.url ?? "").split("?");
@@ -66,7 +66,8 @@ export async function overHttps({ env, home, sh }, repository) {
       .split("\r\n")
       .flatMap((line) => line.split(": "));
     return void response.writeHead(200, headers).end(output.subarray(end + 4));
-  });
+  }
+  const server = createServer(identity, (request, response) => void answer(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const { port }: any = server.address();

@@ -110,6 +110,20 @@ export const CONTRACT: readonly Clause[] = [
     },
   },
   {
+    id: "ports",
+    promise: "a port can be forwarded to commands",
+    only: "bubblewrap",
+    async breach({ run, token, sandbox }) {
+      const [outcome = "it has no loopback"] =
+        (await sandbox.loopback?.listen([{ address: "127.0.0.1", port: 5432 }])) ?? [];
+      if (typeof outcome === "string") return `no port could be opened: ${outcome}`;
+      await using server = outcome;
+      server.on("connection", (socket) => answer(socket, token));
+      const { said } = await run("head -n 1 < /dev/tcp/127.0.0.1/5432");
+      return !said.includes(token) && `a command did not reach a forwarded port: ${said}`;
+    },
+  },
+  {
     id: "processes",
     promise: "nothing outlives a command",
     async breach({ run }) {

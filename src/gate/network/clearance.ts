@@ -7,6 +7,7 @@ import { allowing } from "../../policy/scope.ts";
 import { Failure, type Result } from "../../wire/result.ts";
 import type { Command } from "../commands/command.ts";
 import type { Gate } from "../gate.ts";
+import type { Footing } from "../projects.ts";
 import { type Call, newId } from "../record/calls.ts";
 import { holdFor } from "./hold.ts";
 import { knownAddresses, type Route, upstreamFor } from "./route.ts";
@@ -30,21 +31,26 @@ export function clearanceFor(gate: Gate, command: Command, cwd: string): Clearan
   const { project, agent } = command.call;
   const newCall = (): Call => ({ id: newId(), project, agent, tool: "net" });
 
-  function judge(step: NetStep, approved: readonly string[], leave: string[] = []): Verdict {
-    const { scope } = gate.projects.enter(command.call);
-    return decide(leave.length > 0 ? allowing(scope, leave) : scope, [step], approved);
-  }
-
   function standingOf(step: NetStep): Standing {
     const standing = standings.get(addressOf(step)) ?? { call: newCall() };
     standings.set(addressOf(step), standing);
     return standing;
   }
 
-  async function askIfNeeded(step: NetStep, leave?: string[]): Promise<readonly string[]> {
-    if (judge(step, [], leave).effect !== "ask") return [];
+  /** The policy as it is once the owner has answered, if they had to. `leave` are rules that count as given. */
+  async function settle(
+    step: NetStep,
+    leave: string[] = [],
+  ): Promise<Footing & { approved: readonly string[] }> {
+    const enter = (): Footing => {
+      const footing = gate.projects.enter(command.call);
+      return leave.length > 0 ? { ...footing, scope: allowing(footing.scope, leave) } : footing;
+    };
+    const footing = enter();
+    if (decide(footing.scope, [step]).effect !== "ask") return { ...footing, approved: [] };
     const standing = standingOf(step);
-    return (standing.approved ??= holdFor(gate, command, cwd, standing.call, step));
+    const approved = await (standing.approved ??= holdFor(gate, command, cwd, standing.call, step));
+    return { ...enter(), approved };
   }
 
   /** One record for each verdict on a destination, made before the first connection under it. */
@@ -67,25 +73,26 @@ export function clearanceFor(gate: Gate, command: Command, cwd: string): Clearan
     async route(destination, way) {
       const known = knownAddresses(destination.host);
       const step = stepTo(destination);
-      const approved = await askIfNeeded(step);
+      const { scope, project: settings, approved } = await settle(step);
       // Nothing is looked up before it is allowed, because a name can carry data out.
       const lookedUp =
-        !known && judge(step, approved).effect === "allow" ? gate.internet.resolve(destination.host) : known;
+        !known && decide(scope, [step], approved).effect === "allow"
+          ? gate.internet.resolve(destination.host)
+          : known;
       const [found] = await Promise.allSettled([lookedUp]);
       const addresses = (found.status === "fulfilled" ? found.value : undefined) ?? [];
       const local = step.local || addresses.some(isLocalAddress);
-      enforce(step, judge({ ...step, local }, approved));
+      enforce(step, decide(scope, [{ ...step, local }], approved));
 
-      const { proxy } = gate.projects.enter(command.call).project;
-      const upstream = local ? undefined : upstreamFor(proxy, destination, way !== "request");
+      const upstream = local ? undefined : upstreamFor(settings.proxy, destination, way !== "request");
       // Behind a proxy, public names often do not resolve here at all.
       if (found.status === "rejected" && !upstream) throw found.reason;
       return { ...destination, way, addresses, local, upstream };
     },
     async consented(destination) {
       const step = { ...stepTo(destination), local: false };
-      const leave = [`net(${addressOf(step)})`];
-      enforce(step, judge(step, await askIfNeeded(step, leave), leave));
+      const { scope, approved } = await settle(step, [`net(${addressOf(step)})`]);
+      enforce(step, decide(scope, [step], approved));
     },
   };
 }

@@ -2,7 +2,9 @@ import type { Server, Socket } from "node:net";
 import { Turns } from "../../base/turns.ts";
 import { addressOf, type Destination } from "../../policy/net-pattern.ts";
 import type { Command } from "../commands/command.ts";
-import type { Endpoint, Sandbox } from "../sandbox/sandbox.ts";
+import { WEB_PORTS } from "../sandbox/namespace.ts";
+import type { Endpoint, Loopback } from "../sandbox/sandbox.ts";
+import { Aliases } from "./aliases.ts";
 import { knownAddresses } from "./route.ts";
 
 /** A running command, and what takes the connections that it makes. */
@@ -19,11 +21,21 @@ interface Forward {
 
 /** The ports that listen on one project's loopback and lead out of it. Each connection is judged for its own command. */
 export class Forwards {
+  readonly aliases = new Aliases();
+  readonly #loopback: Loopback;
   readonly #open = new Map<string, Forward>();
-  /** The loopback address that stands for each name. */
-  readonly #aliases = new Map<string, string>();
   readonly #guests = new Set<Guest>();
   readonly #turns = new Turns();
+
+  constructor(loopback: Loopback) {
+    this.#loopback = loopback;
+    this.aliases.serve(loopback.names);
+    for (const server of loopback.web)
+      this.#serve(server, ({ localAddress = "", localPort: port = 0 }) => ({
+        host: this.aliases.hostAt(localAddress),
+        port,
+      }));
+  }
 
   admit(guest: Guest): void {
     if (guest.command.over.aborted) return;
@@ -32,7 +44,7 @@ export class Forwards {
   }
 
   /** Opens what one agent's rules name, and closes what nobody's do any more. Returns why any could not be opened. */
-  keep(listen: NonNullable<Sandbox["listen"]>, agent: string, wanted: Destination[]): Promise<string[]> {
+  keep(agent: string, wanted: Destination[]): Promise<string[]> {
     return this.#turns.take(async () => {
       const names = new Set(wanted.map(addressOf));
       for (const [name, { servers, agents }] of this.#open) {
@@ -43,17 +55,11 @@ export class Forwards {
       const fresh = wanted.filter((destination) => !this.#open.has(addressOf(destination)));
       if (fresh.length === 0) return [];
       const endpoints = fresh.map((destination) => this.#endpointsOf(destination));
-      const outcomes = await listen(endpoints.flat());
+      const outcomes = await this.#loopback.listen(endpoints.flat());
       return fresh.flatMap((destination, index) =>
         this.#adopt(destination, agent, outcomes.splice(0, endpoints[index]?.length)),
       );
     });
-  }
-
-  /** The lines that /etc/hosts needs. */
-  hostsFor(destinations: Destination[]): string[] {
-    const named = destinations.filter(({ host }) => !/^(localhost|[\d.]+|\[.*\])$/.test(host));
-    return [...new Set(named.map((each) => `${this.#endpointsOf(each)[0]?.address} ${each.host}`))];
   }
 
   close(): void {
@@ -62,27 +68,26 @@ export class Forwards {
   }
 
   #endpointsOf({ host, port }: Destination): Endpoint[] {
-    const known = knownAddresses(host);
-    if (known) return known.map((address) => ({ address, port }));
-    const number = this.#aliases.size + 1;
-    const address = this.#aliases.get(host) ?? `127.61.${number >> 8}.${number & 255}`;
-    this.#aliases.set(host, address);
-    return [{ address, port }];
+    return (knownAddresses(host) ?? [this.aliases.addressFor(host)]).map((address) => ({ address, port }));
   }
 
   /** Only the first address has to work: a machine may have no IPv6. */
   #adopt(destination: Destination, agent: string, outcomes: (Server | string)[]): string[] {
     const servers = outcomes.filter((each) => typeof each !== "string");
     const [first] = outcomes;
-    if (typeof first === "string") {
+    const servedAlready = first === "EADDRINUSE" && WEB_PORTS.includes(destination.port);
+    if (typeof first === "string" && !servedAlready) {
       for (const server of servers) server.close();
       const cause = first === "EADDRINUSE" ? "something in the sandbox has that port" : first;
       return [`${addressOf(destination)} is allowed, but is not forwarded: ${cause}.`];
     }
-    for (const server of servers)
-      server.on("error", () => {}).on("connection", (socket) => this.#take(socket, destination));
+    for (const server of servers) this.#serve(server, () => destination);
     this.#open.set(addressOf(destination), { servers, agents: new Set([agent]) });
     return [];
+  }
+
+  #serve(server: Server, destinationOf: (socket: Socket) => Destination): void {
+    server.on("error", () => {}).on("connection", (socket) => this.#take(socket, destinationOf(socket)));
   }
 
   #take(socket: Socket, destination: Destination): void {

@@ -1,18 +1,19 @@
 // Brings the ports and sockets that a command's rules name into its sandbox.
-import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { decide } from "../../policy/decide.ts";
 import { addressOf, type Destination, isSocket } from "../../policy/net-pattern.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
-import { tried } from "../../wire/result.ts";
 import { guardOver } from "../files/guards.ts";
-import { realPath } from "../files/resolve.ts";
+import { realPath, statOf } from "../files/resolve.ts";
 import type { Kit } from "../sandbox/kit.ts";
-import type { Layout, Sandbox } from "../sandbox/sandbox.ts";
+import { NAME_SERVER } from "../sandbox/namespace.ts";
+import type { Layout } from "../sandbox/sandbox.ts";
+import { keepFile } from "../sandbox/support.ts";
 import type { Workspace } from "../workspace.ts";
 import { stepTo } from "./clearance.ts";
-import type { Guest } from "./forwards.ts";
+import type { Forwards, Guest } from "./forwards.ts";
 import { knownAddresses } from "./route.ts";
 
 const named = new WeakMap<Scope, Destination[]>();
@@ -31,24 +32,18 @@ export function servicesOf(scope: Scope): Destination[] {
 }
 
 /** The ports, which all of a project's commands share. Returns what to tell of those that could not be opened. */
-export async function forwardPorts(
-  scope: Scope,
-  agent: string,
-  workspace: Workspace,
-  sandbox: Sandbox,
-): Promise<string[]> {
-  if (!sandbox.listen) return [];
+export async function forwardPorts(scope: Scope, agent: string, forwards: Forwards): Promise<string[]> {
   const beyond = servicesOf(scope).length > LIMITS.forwards;
   return [
-    ...(await workspace.forwards.keep(sandbox.listen, agent, portsOf(scope))),
+    ...(await forwards.keep(agent, portsOf(scope))),
     ...(beyond ? [`Only the first ${LIMITS.forwards} ports and sockets that rules name are forwarded.`] : []),
   ];
 }
 
-/** What one command needs besides: its own end of each socket, and the names of the ports. */
+/** What one command needs besides: its own end of each socket, and the way to the name server. */
 export function serviceOverlays(
   scope: Scope,
-  { forwards }: Workspace,
+  { site }: Workspace,
   { mounts, system }: Layout,
   kit: Kit,
   guest: Guest,
@@ -64,11 +59,9 @@ export function serviceOverlays(
       const names = new Set([destination.host, destination.host.replace(/^\/run\//, "/var/run/")]);
       return [...names].map((path) => ({ path, source }));
     });
-  const hosts = forwards.hostsFor(portsOf(scope));
-  if (hosts.length === 0) return sockets;
-  const path = realPath("/etc/hosts");
-  const own = tried(() => readFileSync(path, "utf8"));
-  return own === undefined ? sockets : [...sockets, { path, source: kit.file([...hosts, own].join("\n")) }];
+  const path = realPath("/etc/resolv.conf");
+  const source = join(site.support, keepFile(site.support, `nameserver ${NAME_SERVER}\n`));
+  return statOf(path) || hasRoom(path) ? [...sockets, { path, source }] : sockets;
 }
 
 /** `localhost:5432` serves 127.0.0.1 too, so a second rule for that is left out. */

@@ -6,9 +6,11 @@ import { errnoOf, Failure, messageOf } from "../../wire/result.ts";
 import { type Broker, brokerFor } from "../broker/broker.ts";
 import type { Command } from "../commands/command.ts";
 import type { Gate } from "../gate.ts";
+import { placeIn } from "../projects.ts";
 import type { Caller } from "../record/calls.ts";
 import { type Front, frontAt, registriesAt } from "../registries/front.ts";
 import { secured } from "../registries/trust.ts";
+import { WEB_PORTS } from "../sandbox/namespace.ts";
 import { type Clearance, clearanceFor } from "./clearance.ts";
 import { connectAlong, type Route } from "./route.ts";
 
@@ -51,9 +53,11 @@ export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
 
   /** A service counts as reached from the start: a command can write to it and end before the host has connected. */
   async function connect(route: Route, secure: boolean): Promise<Socket> {
-    const { project } = gate.projects.enter(call);
+    const { project } = placeIn(gate.policy.current(), call.project);
     const address = addressOf(route);
-    const isService = (route.local || route.way === "forward") && registriesAt(project, route).length === 0;
+    const isService =
+      (route.local || (route.way === "forward" && !WEB_PORTS.includes(route.port))) &&
+      registriesAt(project, route).length === 0;
     const count = (): boolean =>
       isService &&
       !services.includes(address) &&

@@ -5,13 +5,14 @@ import type { NetStep } from "../../policy/rule.ts";
 import { allowing, type Scope } from "../../policy/scope.ts";
 import { amountsToRoot } from "../../policy/services.ts";
 import { tried } from "../../wire/result.ts";
+import { Aliases } from "./aliases.ts";
 import { connectionTo } from "./clearance.ts";
 import { servicesOf } from "./services.ts";
 
 const REFUSED =
   /connection (to \S+ )?refused|ECONNREFUSED|(could ?n.t|can.t|could not|failed to|unable to) connect|can.t reach database|connect call failed|no response/i;
 const OFFLINE =
-  /network is unreachable|ENETUNREACH|could not (resolve|translate host)|failure in name resolution|EAI_AGAIN|UnknownHost/i;
+  /network is unreachable|ENETUNREACH|could not (resolve|translate host)|failure in name resolution|EAI_AGAIN|ENOTFOUND|UnknownHost/i;
 const ABSENT = /no such file|ENOENT/i;
 const MACHINES_OWN = /docker daemon|failed to connect to bus/i;
 
@@ -30,13 +31,13 @@ const SOURCE_FILE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|php|exs?|c|cc|cpp)$/;
 const LINE_CHARS = 500;
 const MOST_LINES = 20;
 
-export function wantedServices(scope: Scope, output: string): string[] {
+export function wantedServices(scope: Scope, output: string, aliases = new Aliases()): string[] {
   const lines = output
     .split("\n")
     .map((line) => line.slice(0, LINE_CHARS))
     .filter((line) => REFUSED.test(line) || OFFLINE.test(line) || (ABSENT.test(line) && SOCKET.test(line)))
     .slice(0, MOST_LINES);
-  const steps = lines.flatMap((line) => tried(() => connectionTo(addressIn(line))) ?? []);
+  const steps = lines.flatMap((line) => tried(() => connectionTo(addressIn(line, aliases))) ?? []);
   const web = ({ port, local }: NetStep): boolean => !local && (port === 80 || port === 443);
   if (steps.some((step) => !web(step)))
     return steps.flatMap((step) => (web(step) ? [] : adviceOn(scope, step)));
@@ -44,7 +45,7 @@ export function wantedServices(scope: Scope, output: string): string[] {
   if (MACHINES_OWN.test(output)) return [GO_OUTSIDE];
   if (OFFLINE.test(output))
     return [
-      "The sandbox has no direct network. Use a program that honours HTTPS_PROXY, or ask for HOST:PORT with the access tool, which adds the rule net(HOST:PORT).",
+      "Commands reach the web by a domain's name, and the owner is asked about each new one. For anything else, call access with HOST:PORT, which asks for the rule net(HOST:PORT).",
     ];
   return /refused/i.test(lines.join()) ? [notTheOwners(scope, "localhost:PORT")] : [];
 }
@@ -52,11 +53,11 @@ export function wantedServices(scope: Scope, output: string): string[] {
 const GO_OUTSIDE =
   "The machine's own services are out of the sandbox's reach. To ask for them, call run with outside: true.";
 
-function addressIn(line: string): string {
+function addressIn(line: string, aliases: Aliases): string {
   const found = ADDRESSES.flatMap((shape) => Array.from(line.matchAll(shape), ({ groups }) => groups)).find(
     (each) => /^localhost$|[.:]/.test(each?.["host"] ?? "") && !SOURCE_FILE.test(each?.["host"] ?? ""),
   );
-  const host = found?.["host"]?.replace(/^(127\.0\.0\.1|0\.0\.0\.0|\[?::1\]?)$/, "localhost");
+  const host = aliases.hostAt(found?.["host"] ?? "");
   return SOCKET.exec(line)?.[0] ?? (host ? `${host}:${found?.["port"]}` : "");
 }
 

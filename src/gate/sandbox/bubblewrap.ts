@@ -74,7 +74,7 @@ function sandboxIn(namespace: Namespace, bwrap: string, site: Site): Sandbox {
     inside: { home: site.home, tmp: "/tmp", support: SUPPORT_INSIDE, proxy: `127.0.0.1:${PROXY_PORT}` },
     start,
     expose: namespace.expose,
-    listen: namespace.listen,
+    loopback: namespace.loopback,
     close() {
       closed = true;
       takeAhead()?.dismiss();

@@ -1,3 +1,6 @@
+// Some builds of Node open /dev/urandom when this is first loaded, and would leave that open to commands too.
+// oxlint-disable-next-line import/no-unassigned-import
+import "node:dns";
 import { closeSync, readdirSync, readFileSync } from "node:fs";
 
 const O_CLOEXEC = 0o200_0000;

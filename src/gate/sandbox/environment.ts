@@ -16,7 +16,7 @@ export const NO_TERMINAL = {
 /** Every variable that a command gets. Nothing comes from the host's environment or from an env file. */
 export function environmentOf(
   project: Project,
-  { inside }: Sandbox,
+  { inside, loopback }: Sandbox,
   git: Pick<GitWiring, "variables" | "folders"> & { config: string },
   credential: string,
 ): Record<string, string> {
@@ -44,6 +44,7 @@ export function environmentOf(
     https_proxy: proxy,
     NO_PROXY: local,
     no_proxy: local,
-    NODE_USE_ENV_PROXY: "1",
+    // It adds half again to the start of each Node program, so it is set only where they have no other way.
+    ...(!loopback && { NODE_USE_ENV_PROXY: "1" }),
   };
 }

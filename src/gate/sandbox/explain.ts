@@ -6,12 +6,14 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Project } from "../../policy/schema.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { guardOver } from "../files/guards.ts";
+import type { Aliases } from "../network/aliases.ts";
 import { wantedServices } from "../network/wanted.ts";
 import type { Layout } from "./sandbox.ts";
 
 export interface Aftermath {
   scope: Scope;
   project: Project;
+  aliases: Aliases | undefined;
   layout: Layout;
   cwd: string;
   output: string;
@@ -37,7 +39,7 @@ export function explain(aftermath: Aftermath): string[] {
       .split("\n")
       .filter((line) => sign.test(line) && !HARMLESS.test(line))
       .slice(0, 20);
-  const services = failed ? wantedServices(scope, output) : [];
+  const services = failed ? wantedServices(scope, output, aftermath.aliases) : [];
   const notes = [
     ...lines(READ_ONLY).flatMap((line) => readOnly(aftermath, line)),
     ...lines(UNREADABLE).flatMap((line) => unreadable(aftermath, line)),

@@ -1,5 +1,6 @@
 // A small program that runs inside a project's network namespace, because only there can its sockets be made.
 import { spawnSync } from "node:child_process";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { connect, createServer, Server } from "node:net";
 import { SYSTEM_PATH } from "../../base/places.ts";
@@ -18,10 +19,10 @@ if (job === "listen") {
   process.on("message", (_, listener) => listener instanceof Server && relay(listener, Number(argument)));
 
 /** One message for each: this process's id and the server, or why there is none. */
-async function handOver({ address, port }: Endpoint): Promise<void> {
+async function handOver({ address, port, udp }: Endpoint): Promise<void> {
   try {
-    if (!/^(127\.|::1$)/.test(address)) claim(address);
-    const server = createServer().listen(port, address);
+    if (!/^(127\.|0\.0\.0\.0$|::1$)/.test(address)) claim(address);
+    const server = udp ? createSocket("udp4").bind(port, address) : createServer().listen(port, address);
     await once(server, "listening");
     await new Promise((sent) => process.send?.(process.pid, server, sent));
     server.close();

@@ -1,4 +1,5 @@
 // What every kind of sandbox must do. test/sandbox.test.ts holds each of them to it.
+import type { Socket as UdpSocket } from "node:dgram";
 import type { Server, Socket } from "node:net";
 import type { Guard } from "../files/guards.ts";
 import type { Pipes } from "./pipes.ts";
@@ -71,6 +72,16 @@ export interface Process {
 export interface Endpoint {
   address: string;
   port: number;
+  udp?: boolean;
+}
+
+/** The host's ends on a network that the project's commands have to themselves. */
+export interface Loopback {
+  /** Ports 80 and 443 of every address. */
+  web: Server[];
+  names: UdpSocket;
+  /** Each gives a server, or the reason why not. */
+  listen: (endpoints: Endpoint[]) => Promise<(Server | string)[]>;
 }
 
 export interface Sandbox {
@@ -79,8 +90,8 @@ export interface Sandbox {
   start(job: Job): Promise<Process>;
   /** Lets the owner reach `port` inside at `hostPort` on loopback, until the returned function is called. */
   expose(port: number, hostPort: number): Promise<() => void>;
-  /** Listens where commands will connect. Each gives a server, or the reason why not. Only some sandboxes can. */
-  listen?: (endpoints: Endpoint[]) => Promise<(Server | string)[]>;
+  /** Only some sandboxes have one. */
+  loopback?: Loopback;
   close(): void;
 }
 

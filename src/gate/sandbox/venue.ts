@@ -51,18 +51,26 @@ export async function inSandbox(
     command,
     relay: (socket, destination) => gate.proxy.relay(socket, visitor, destination),
   };
-  const unforwarded = await forwardPorts(scope, command.call.agent, workspace, sandbox);
-  workspace.forwards.admit(guest);
+  const { forwards } = workspace;
+  const unforwarded = forwards ? await forwardPorts(scope, command.call.agent, forwards) : [];
+  forwards?.admit(guest);
   const layout = {
     ...bare,
     mounts: envFiles.shownIn(
       [...(leave?.config ? withConfigOpen(scope, bare.mounts) : bare.mounts), ...held],
       kit,
     ),
-    overlays: sandbox.listen && serviceOverlays(scope, workspace, bare, kit, guest),
+    overlays: forwards && serviceOverlays(scope, workspace, bare, kit, guest),
     notes: [...bare.notes, ...unforwarded, ...envFiles.notes],
   };
-  const place = { scope, project: footing.project, layout, cwd: job.cwd, writesGit: job.git?.tree ?? false };
+  const place = {
+    scope,
+    project: footing.project,
+    aliases: forwards?.aliases,
+    layout,
+    cwd: job.cwd,
+    writesGit: job.git?.tree ?? false,
+  };
   return {
     mounts: layout.mounts,
     approved: [],

@@ -44,20 +44,18 @@ export const access: Tool<z.infer<typeof input>> = {
         }),
         basis: () => address,
         async perform() {
-          const sandbox = await workspace.sandbox(gate.backend);
-          if (!sandbox.listen)
+          await workspace.sandbox(gate.backend);
+          const { forwards } = workspace;
+          if (!forwards)
             throw new Failure(
               "unavailable",
               "This sandbox cannot forward a port.\nCall run with outside: true.",
             );
-          const rule = { effect: "allow", pattern, except: [], ...sessionTerm(gate, caller) } as const;
-          if (!named) saveRules(gate, projectOf(caller.project), [{ ...rule, except: [] }]);
-          const failures = await forwardPorts(
-            gate.projects.enter(caller).scope,
-            caller.agent,
-            workspace,
-            sandbox,
-          );
+          if (!named)
+            saveRules(gate, projectOf(caller.project), [
+              { effect: "allow", pattern, except: [], ...sessionTerm(gate, caller) },
+            ]);
+          const failures = await forwardPorts(gate.projects.enter(caller).scope, caller.agent, forwards);
           return {
             code: "ok",
             text: withNotes(`New commands can reach ${address}.`, [...later, ...failures]),
