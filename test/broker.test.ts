@@ -38,9 +38,9 @@ function gpgKey({ sh, env }) {
 }
 
 describe("signing", () => {
-  test.each([sshKey, agentKey, gpgKey])(
-    "with $name, a commit fails until the owner agrees, and is then signed",
-    async (setUp) => {
+  test.each(Object.entries({ sshKey, agentKey, gpgKey }))(
+    "with %s, a commit fails until the owner agrees, and is then signed",
+    async (_, setUp) => {
       const app = await repository();
       await Promise.resolve(setUp(app));
       expect((await app.commit()).text).toMatch(/Do not commit unsigned.*interlock project add/);
@@ -56,6 +56,16 @@ describe("signing", () => {
       expect(text).not.toMatch(/SHA256:|^sec |^\/.*ssh|SSH_AUTH_SOCK/m);
     },
   );
+
+  test("signing that is turned on in an included file counts from the next command", async () => {
+    const app = await repository();
+    app.sh("touch ~/work.inc; git config --global include.path '~/work.inc'");
+    await app.run("true");
+    sshKey({ sh: (line) => app.sh(line.replaceAll("--global", "-f ~/work.inc")) });
+    await app.consent("signing");
+    await app.commit();
+    expect(app.git("log", "-1", "--format=%s %G?")).toBe("second G\n");
+  });
 
   test("rebases and a worktree's merge are signed too, and the sandbox can check them", async () => {
     const app = await repository();
@@ -115,7 +125,7 @@ describe("signing", () => {
   ])("%j is no commit", (text) => expect(treeOf(Buffer.from(text))).toBeUndefined());
 });
 
-describe.each([overSsh, overHttps])("fetching $name", (serve) => {
+describe.each(Object.entries({ SSH: overSsh, HTTPS: overHttps }))("fetching over %s", (_, serve) => {
   async function withRemote() {
     const app = await repository();
     const bare = `${app.base}/remote.git`;
@@ -152,13 +162,33 @@ describe.each([overSsh, overHttps])("fetching $name", (serve) => {
     app.write({ "push.sh": "git push -f origin main" });
     expect((await app.run("sh push.sh")).text).toContain("To push, call run with outside: true");
     expect(app.remoteLog()).toBe("theirs\nfirst\n");
-    const other = app.url.replace("remote.git", "other");
-    expect((await app.run(`echo capabilities | git-remote-interlock origin ${other}`)).text).toContain(
-      "not where it was",
-    );
+    expect(await app.ask("run", { command: "git push -u origin main" })).toMatchObject({
+      code: "not_authorized",
+    });
+    app.git("remote", "set-url", "origin", app.url.replace("remote.git", "other"));
+    expect((await app.run("git fetch")).text).toContain("not where it was");
+    app.git("remote", "set-url", "origin", app.url);
     app.rule("deny", `net(${new URL(app.url).hostname})`);
     expect((await app.run("git fetch")).text).toContain("is denied by the rule");
     expect(app.git("log", "-1", "--format=%s", "origin/main")).toBe("first\n");
+  });
+
+  test("settings for this folder alone count, but none that starts a file of the project's", async () => {
+    const app = await withRemote();
+    app.sh(`mv ~/.gitconfig ~/work.inc; git config --global includeIf.gitdir:~/code/.path '~/work.inc'
+            git config url.${app.url}.insteadOf short:app; git remote set-url origin short:app`);
+    await app.consent("remotes");
+    expect((await app.run("git fetch")).exitCode).toBe(0);
+
+    app.sh(
+      `printf '#!/bin/sh\\ntouch ${app.base}/ran' > login; chmod +x login; git config -f ~/work.inc credential.helper $PWD/login`,
+    );
+    const policy = fs.readFileSync(app.policyFile, "utf8");
+    fs.writeFileSync(app.policyFile, policy.replace(/sshCommand: .*/, "sshCommand: ~/code/app/login -v"));
+    expect((await app.run("git fetch")).text).toContain("names a file that agents can change");
+    expect(fs.existsSync(`${app.base}/ran`)).toBe(false);
+    app.git("remote", "remove", "origin");
+    expect((await app.run("git remote; git fetch")).text).toBe("[exit code 0]");
   });
 
   test("a login that fails says why", async () => {

@@ -44,7 +44,7 @@ test("a masked file works for commands, and its values are kept out of all that 
   const slowly = "printf api-key; sleep 0.1; printf -- '-value api-ke'";
   let streamed = "";
   const audience = { output: (_, chunk) => void (streamed += chunk) };
-  const { text } = await call("run", { command: `${print}; grep -v '#' .env; ${slowly}` }, { audience });
+  const { text } = await call("run", { command: `${print}; cat .env; ${slowly}` }, { audience });
   expect(text).toMatch(/^13 \[masked] "\[masked]" \[masked] in development\n/);
   expect(text).toContain("PIN=[masked]\n");
   expect(text).toContain("[masked] api-ke\n");
@@ -68,6 +68,39 @@ test.each(["masked", { keys: ["PORT"] }])(
     expect((await run(". config/app.vars; echo $((PORT + 1))")).text).toMatch(/^3001/);
   },
 );
+
+test("a value is masked as programs read it, however long, and a short one only beside its own key", async () => {
+  const lines = [
+    "HASHED=hashed-secret#note",
+    'SEMI="semi-secret";',
+    String.raw`ESCAPED="esc\"aped-secret"`,
+    String.raw`DOLLAR=dol\$lar-secret`,
+    "URL=db://app:url%40-secret@localhost",
+    `JSON='{"private_key":"inner-secret"}'`,
+    `LONG=${"a1".repeat(50_000)}-secret`,
+    "CI=1",
+  ];
+  const { run } = await choosing("masked", { ".env": lines.join("\n") });
+  const node = `node --env-file=.env -p 'const e = process.env; [e.HASHED, decodeURIComponent(new URL(e.URL).password), JSON.parse(e.JSON)]'`;
+  const { text } = await run(`${node}; . ./.env; echo $SEMI $ESCAPED $DOLLAR $LONG; echo ASCI=12 CI=1`);
+  expect(text).not.toContain("secret");
+  expect(text).toContain("[masked] [masked] [masked] [masked]\nASCI=12 CI=[masked]\n");
+});
+
+test("a key that was proposed as harmless is hidden again once its value is not", async () => {
+  const files = {
+    ".env":
+      "DATABASE_URL=postgres://app:${DB_SECRET}@localhost/app\nDB_SECRET=local\nDRIVER=smtp\nOTHER=x\nPROXY=http://me:pw@localhost:3128\n",
+    ".env.example": "DRIVER=smtp\nOTHER=\n",
+  };
+  const { consent, run, write } = await createGate(files);
+  await consent("env");
+  expect((await run("grep -o '^[A-Z_]*' .env")).text).toMatch(/^DATABASE_URL\nDB_SECRET\nDRIVER\n\[/);
+  write({ ".env": "DATABASE_URL=postgres://app:live-secret@db.example/app\nDRIVER=smtp\n" });
+  const { text } = await run("cat .env");
+  expect(text).toMatch(/DRIVER=smtp[^]*no longer shows DATABASE_URL/);
+  expect(text).not.toContain("live-secret");
+});
 
 test("a choice lifts no rule of the owner's, nor the one on keys", async () => {
   const { run, callIn, rule, owner } = await choosing("masked", { ".env": ENV, "tls.key": "A=key-material" });
@@ -108,7 +141,7 @@ test("the command lists the files, and names what is wrong with a choice", async
 });
 
 test("however output is cut into chunks, it is masked the same", async () => {
-  const newMask = maskerOf(new Map(["aab", "aabab", "bé"].map((value) => [value, "#"])));
+  const newMask = maskerOf(new Map(["aab", "aabab", "bé"].map((value) => [value, "[masked]"])));
   const through = (chunks) => {
     const mask = newMask();
     return Buffer.concat([...chunks, undefined].map((chunk) => mask(chunk))).toString();
@@ -120,7 +153,7 @@ test("however output is cut into chunks, it is masked the same", async () => {
       (text, size) => {
         const bytes = Buffer.from(text);
         const chunks = Array.from(bytes, (_, at) => bytes.subarray(at * (size + 1), (at + 1) * (size + 1)));
-        expect(through(chunks)).toBe(text.replace(/aabab|aab|bé/g, "#"));
+        expect(through(chunks)).toBe(text.replace(/aabab|aab|bé/g, "[masked]"));
       },
     ),
     { seed: 1, numRuns: 500 },

@@ -31,7 +31,22 @@ test.each([
   [
     "husky 8",
     { ".husky/pre-commit": `#!/bin/sh\n. "$(dirname -- "$0")/_/husky.sh"\n${CHECK}` },
-    "git config core.hooksPath .husky",
+    "chmod +x .husky/*; git commit -qam mode; git config core.hooksPath .husky",
+  ],
+  [
+    "husky 8, with a hook for bash",
+    { ".husky/pre-commit": `#!/bin/bash\nall=(a)\n${CHECK}` },
+    "chmod +x .husky/*; git commit -qam mode; git config core.hooksPath .husky",
+  ],
+  [
+    "husky in a subfolder, beside another hook",
+    { "web/.husky/pre-commit": CHECK },
+    "cp .git/hooks/pre-push{.sample,}",
+  ],
+  [
+    "husky under another name",
+    { ".config/hooks/pre-commit": CHECK },
+    `node ${BIN}husky/bin.js .config/hooks`,
   ],
   ["lefthook, not installed", { "lefthook.yml": `pre-commit:\n  jobs:\n    - run: ${CHECK}\n` }, ""],
   [

@@ -21,6 +21,7 @@ test.each([
     "wait",
     "stop",
     "undo",
+    "access",
   ]);
   expect(tools.filter(({ annotations }) => annotations?.readOnlyHint).map(({ name }) => name)).toEqual([
     "read",

@@ -19,6 +19,10 @@ describe("built-in rules", () => {
   test("ask before a database or a volume is wiped, however the program is launched", async () => {
     const wiping = `
       npx prisma migrate reset --force
+      mongosh app --eval 'db.dropDatabase()'
+      pg_restore --clean -d app dump
+      mise exec -- prisma migrate reset
+      docker compose rm -fsv
       npx -y prisma@5 db push --force-reset
       pnpm prisma db push --accept-data-loss
       pnpm exec prisma migrate reset

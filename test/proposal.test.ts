@@ -14,9 +14,14 @@ services:
   mail: { image: mail, ports: [{ target: 1025, published: "1026" }] }
   engine: { image: docker, ports: ["2375:2375"] }
   web: { build: ., ports: ["3000:3000"] }
+  app: { image: app, ports: ["4000:4000", "9222:5432", "192.168.1.5:7003:1"] }
 `,
+  "compose.override.yml": "services: { web: { ports: ['3001:3000'] } }\n",
+  "docker/production/compose.yml": "services: { db: { ports: ['7004:1'] } }\n",
+  "package-lock.json": '{ "funding": {\n  "url": "https://sponsor.example/"\n} }\n',
   ".env": `DB_HOST=localhost
 DB_PORT=5433
+PORT=4000
 DB_PASSWORD=local-only
 SEARCH_URL=http://localhost:9200
 QUEUE_URL=amqp://guest:guest@127.0.0.1
@@ -57,12 +62,15 @@ test("a yes on the terminal applies all that was shown, and then there is nothin
   expect(world.settings()).toMatchObject({
     grants: ["read", "write", "terminal", "commit"],
     envFiles: {
-      ".env": { keys: ["DB_HOST", "DB_PORT", "DB_PASSWORD", "SEARCH_URL", "QUEUE_URL", "VITE_TITLE"] },
+      ".env": {
+        keys: ["DB_HOST", "DB_PORT", "PORT", "DB_PASSWORD", "SEARCH_URL", "QUEUE_URL", "VITE_TITLE"],
+      },
     },
     worktreeFiles: [".env"],
-    worktreeSetup: "uv sync --frozen",
+    worktreeSetup: "npm ci && uv sync --frozen",
   });
-  expect(world.rules()).toEqual([
+  // Where npm is installed, it names its own registry too.
+  expect(world.rules().filter((rule) => /localhost|example/.test(rule))).toEqual([
     ...[5433, 6379, 1026, 5672].map((port) => `allow net(localhost:${port})`),
     "allow net(files.example)",
   ]);
@@ -94,7 +102,7 @@ test("a yes does not cover what changed while the question was on the screen", a
   const world = await unadded();
   const screen = terminal(world, "project", "add", ".");
   await screen.sees("[y/N]");
-  world.write({ "compose.override.yaml": "services: { x: { ports: ['22:22'] } }" });
+  world.write({ "compose.override.yaml": "services: { x: { ports: ['2222:22'] } }" });
   screen.type("y\r");
   await screen.sees("was not applied");
   expect([world.settings().grants, world.rules()]).toEqual([["read", "write"], []]);
@@ -119,7 +127,7 @@ rules:
   - allow: net(localhost:5432)
   - deny: read(dumps/**)
   - deny: net(tracker.example)
-env: { NODE_ENV: test }
+worktreeSetup: make
 `;
 
 test("a team's profile counts only once it is accepted by its digest, and a change shows as a diff", async () => {
@@ -134,7 +142,7 @@ test("a team's profile counts only once it is accepted by its digest, and a chan
   expect([settings().grants, rules()]).toEqual([["read", "write"], ["deny net(tracker.example)"]]);
 
   await json("project", "profile", "--accept", profile.digest);
-  expect(settings()).toMatchObject({ grants: ["read", "write", "commit"], env: { NODE_ENV: "test" } });
+  expect(settings()).toMatchObject({ grants: ["read", "write", "commit"], worktreeSetup: "make" });
   write({ ".interlock/profile.yaml": `\uFEFF${PROFILE.replaceAll("\n", "\r\n")}` });
   expect(await json("project", "list")).toMatchObject([{ newProfile: false }]);
 
@@ -146,16 +154,16 @@ test("a team's profile counts only once it is accepted by its digest, and a chan
   for (const text of [
     "-  - allow: net(localhost:5432)",
     "+  - allow: net(*)",
-    "Risk: Commands can send",
-    "no longer allow net(localhost:5432)",
+    "No longer: allow net(localhost:5432)",
+    "Risk: net(*): Commands can send",
     "[y/N]",
   ])
     await screen.sees(text);
   screen.type("y\r");
   await screen.sees("Accepted");
-  expect([rules(), settings().env]).toEqual([
+  expect([rules(), settings().worktreeSetup]).toEqual([
     ["deny net(tracker.example)", "deny read(dumps/**)", "allow net(*)"],
-    {},
+    undefined,
   ]);
 });
 
@@ -167,6 +175,8 @@ test("a broken profile is reported with its line; a printed one is whole; none c
     changes: [{ text: expect.stringContaining("Accept") }],
     notes: [],
   });
+  write({ ".interlock/profile.yaml": "version: 1\nenv: { NODE_OPTIONS: x }\n" });
+  expect((await cli("project", "profile")).stderr).toMatch(/line 2.*env/);
   write({ ".interlock/profile.yaml": "version: 1\nsshCommand: sh\n" });
   expect(await cli("project", "profile")).toMatchObject({
     code: 1,

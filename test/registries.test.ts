@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { isDownload } from "../src/gate/registries/downloads.ts";
 import { companyCertificates } from "./support/certificates.ts";
 import { createGate } from "./support/gate.ts";
 import { createWorld, scratchFolder, snapshot, writeFiles } from "./support/world.ts";
@@ -103,6 +104,18 @@ test("the token goes with downloads from that registry, and with nothing else", 
   expect(seen.at(-1)).toMatchObject({ host: "other.example" });
 });
 
+test("a registry with a token in its path is left out, and a server's own login page gets no token", async () => {
+  const { home, consent, policyFile } = await createGate({ "package.json": "{}" });
+  writeFiles(home, { ".npmrc": "registry=https://packages.example/q7Zx9aB3kLm2Pw8r/team/\n" });
+  expect((await consent("registries")).notes).toContainEqual(
+    expect.stringContaining("seems to hold a token"),
+  );
+  expect(fs.readFileSync(policyFile, "utf8")).not.toContain("q7Zx9");
+  const url = "https://packages.example/artifactory/api/npm/all/";
+  const given = (path) => isDownload({ tool: "npm", url }, "GET", new URL(url + path));
+  expect(["auth", "auth/-/auth-1.0.0.tgz", "auth/latest"].map(given)).toEqual([true, true, false]);
+});
+
 test("a server that the owner's certificates do not vouch for gets no token", async () => {
   const { consent, run, seen } = await withRegistry({ trusted: false });
   await consent();
@@ -136,6 +149,8 @@ test("the commands add a registry, show its token masked, rotate the key, and fo
   const { run, cli, json, state } = await createWorld();
   const add = (input) =>
     run(["registry", "add", "https://packages.example", "--name", "@team", "--token-stdin"], { input });
+  const clear = await run(["registry", "add", "http://packages.example", "--token-stdin"], { input: TOKEN });
+  expect(clear.stderr).toContain("in the clear");
   expect((await add("two\nlines")).code).toBe(2);
   expect((await cli("registry", "add", "https://me:password@packages.example")).stderr).toContain(
     "no password",

@@ -279,7 +279,7 @@ describe("the owner's settings", () => {
     ["not plain http", { shell: { PIP_INDEX_URL: `${A}/simple?token=hunter2` } }],
     ["not plain http", { shell: { PIP_INDEX_URL: "https://me:hunter2/@a.example.com/simple" } }],
     [
-      "path of its URL holds a token",
+      "path of its URL seems to hold a token",
       { home: { ".npmrc": `registry=${A}/\${CORP_TOKEN}/\n` }, shell: { CORP_TOKEN: "hunter2" } },
     ],
     [

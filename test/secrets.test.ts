@@ -49,7 +49,7 @@ test("rotation seals everything anew, and leaves nothing that the old key opens"
   const { folder, file, open, sealed } = store();
   await open().put(place, TOKEN);
   const [oldKey, oldRow] = [fs.readFileSync(file), sealed()];
-  expect(await open().rotate()).toBe(1);
+  expect(await open().rotate()).toEqual({ sealed: 1, unopened: 0 });
   expect(await open().get(place)).toBe(TOKEN);
   for (const old of [oldRow, JSON.parse(String(oldKey)).keys])
     expect(JSON.stringify(snapshot(folder))).not.toContain(old);
@@ -87,6 +87,15 @@ test("a keychain that takes no key leaves it to the file", async () => {
   const { file, open } = store(keychain);
   await open().put(place, TOKEN);
   expect([open().keyPlace, await open().get(place)]).toEqual([file, TOKEN]);
+});
+
+test("after the key is lost, a running host stores new secrets under one that it keeps", async () => {
+  const { file, open } = store();
+  const running = open();
+  await running.put({ ...place, field: "old" }, TOKEN);
+  fs.rmSync(file);
+  await running.put(place, TOKEN);
+  expect([await open().get(place), await open().rotate()]).toEqual([TOKEN, { sealed: 1, unopened: 1 }]);
 });
 
 test("a sealed value that is moved to another row does not open", async () => {

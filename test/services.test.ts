@@ -44,6 +44,7 @@ async function withService(files = {}) {
   return { ...app, db, dialled, asked };
 }
 
+const BURST = "for i in $(seq 50); do printf bye > /dev/tcp/127.0.0.1/5432; done";
 const talk = (...to) =>
   `node -e 'net.connect(${to.map((each) => JSON.stringify(each)).join()}).end("ping").pipe(process.stdout)'`;
 
@@ -80,8 +81,8 @@ test.each([
 test("what a command writes just before it ends still arrives, and counts", async () => {
   const { run, rule, db } = await withService();
   rule("allow", "net(localhost:5432)");
-  expect((await run("printf bye > /dev/tcp/127.0.0.1/5432")).text).toContain("It reached localhost:5432");
-  await expect.poll(() => db.heard).toEqual(["bye"]);
+  expect((await run(BURST)).text).toContain("It reached localhost:5432");
+  await expect.poll(() => db.heard).toEqual(Array(50).fill("bye"));
   const large = `node -e 'net.connect(5432).end(Buffer.alloc(3e7)).pipe(process.stdout)'`;
   expect((await run(large)).text).toContain("got 30000000");
 });
@@ -93,8 +94,8 @@ test("a change by a command that reached a service says that undo does not cover
   const plain = await run("touch plain");
   const reaching = await run(`${talk(5432)} > out`);
   expect(plain.text).not.toContain("reached");
-  expect(reaching.text).toContain("It reached localhost:5432. Undo does not cover what it did there.");
-  expect((await call("stop", { id: server.id })).text).not.toContain("reached");
+  expect(reaching.text).toContain("reached localhost:5432. Undo does not cover what was done there.");
+  expect((await call("stop", { id: server.id })).text).toContain("It, or a command beside it, reached");
   expect(await changes()).toMatchObject([{ services: ["localhost:5432"] }, { services: [] }]);
   expect((await undo(reaching.change)).notes).toEqual([
     "Undo does not cover what was done at localhost:5432.",
@@ -107,8 +108,29 @@ test("a rule for one agent does not serve another that runs beside it", async ()
   await run("sleep 30", { background: true });
   await callIn("app", "run", { command: "sleep 30", background: true }, "other");
   expect((await callIn("app", "run", { command: talk(5432) }, "other")).text).toContain("is denied");
+  const hasty = await callIn("app", "run", { command: BURST }, "other");
+  expect(hasty.text).toMatch(/dropped|is denied/);
   expect(db.heard).toEqual([]);
-  expect((await run(talk(5432))).text).toContain("got 4");
+  expect((await run(talk(5432))).text).toMatch(/got 4\n\[It reached/);
+});
+
+test("a removed rule frees its port, whichever agent runs next", async () => {
+  const { run, callIn, rule, owner } = await withService();
+  const { id } = rule("allow", "net(localhost:5432)");
+  await run("true");
+  await owner("rule.remove", { rule: id });
+  const command = `node -e 'net.createServer().listen(5432, process.exit)'`;
+  expect((await callIn("app", "run", { command }, "other")).exitCode).toBe(0);
+});
+
+test("a deny rule holds for every name of the loopback, and a rule on a folder stops no command", async () => {
+  const { run, call, rule, db, home } = await withService();
+  rule("deny", "net(localhost:5432)");
+  for (const pattern of ["127.0.0.1:5432", "/run", home, "/run/db", "/run/db/socket"])
+    rule("allow", `net(${pattern})`);
+  expect((await run(talk(5432))).text).toContain("denied by the rule net(localhost:5432)");
+  expect((await call("access", { to: "db.localhost:5432", reason: "Tests." })).code).toBe("not_authorized");
+  expect(db.heard).toEqual([]);
 });
 
 test("an ask rule holds the connection, and a deny rule wins", async () => {

@@ -15,6 +15,7 @@ export interface Offer extends Json {
 }
 
 const GUTTER = 14;
+const FEW_RISKS = 5;
 
 export function ownShell(): Record<string, string> {
   return Object.fromEntries(Object.entries(process.env).map(([name, value = ""]) => [name, value]));
@@ -29,11 +30,21 @@ export async function offer(
   if (!json) {
     print(...describe(proposal));
     proposal.notes.forEach(warn);
+    print(...gistOf(proposal));
   }
   const applied =
     proposal.changes.length > 0 && (agrees(proposal) ?? (!json && onTerminal() && (await confirmed())));
   if (applied) await call("project.accept", { ...params, digest: proposal.digest });
   return { ...proposal, applied };
+}
+
+/** However long the rest is, this is on the screen when the owner answers. */
+function gistOf({ grants, risks }: Proposal): string[] {
+  return [
+    ...risks.map((risk) => paint("yellow", `Risk: ${visible(risk)}`)),
+    ...(risks.length > FEW_RISKS ? [paint("yellow", `That is ${risks.length} risks.`)] : []),
+    ...(grants.length > 0 ? [paint("bold", `New grants: ${grants.join(", ")}.`)] : []),
+  ];
 }
 
 /** Much of it comes from the repository, so all of it goes through `visible`, and stands behind its topic. */

@@ -105,7 +105,7 @@ export const HANDLERS: Handlers = {
   "vault.list": (_, { gate }) => gate.secrets.list(),
   async "vault.rotate"(_, { gate }) {
     gate.database.durably(() => gate.audit.append({ event: "policy", summary: "vault rotate" }));
-    return { secrets: await gate.secrets.rotate(), keyPlace: gate.secrets.keyPlace ?? "" };
+    return { ...(await gate.secrets.rotate()), keyPlace: gate.secrets.keyPlace ?? "" };
   },
 
   "rule.add": (params, { gate }) => addRule(gate, params),

@@ -21,7 +21,7 @@ function commands(reason: string, starts: Record<string, string[]>): Rule[] {
     .map((command) => ({ effect: "ask", pattern: `run(${command})`, except: [], reason }));
 }
 
-const DOWN = ["down -v", "down --volumes"];
+const DOWN = ["down -v", "down --volumes", "rm -v", "rm --volumes"];
 const VOLUMES = [
   ...DOWN.map((end) => `compose ${end}`),
   "volume rm",
@@ -147,7 +147,12 @@ export const BUILT_IN_RULES: readonly Rule[] = [
     "cargo sqlx": ["d* drop", "d* reset"],
     diesel: ["database reset", "migration * --all"],
     "dotnet ef database": ["drop", "update 0"],
+    "mikro-orm*": ["schema:drop", "schema:fresh", "migration:fresh"],
+    dbmate: ["drop"],
+    goose: ["reset"],
     dropdb: [""],
+    pg_restore: ["-c", "--clean"],
+    mongosh: ["--eval dropDatabase"],
     "psql -c": ["'drop database'", "'drop schema'"],
     "mysql -e": ["'drop database'", "'drop schema'"],
     mysqladmin: ["drop"],

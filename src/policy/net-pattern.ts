@@ -36,6 +36,11 @@ export function isSocket(host: string): boolean {
   return /^[/~]/.test(host);
 }
 
+/** Whether it is one of the names that all lead to this machine's usual loopback. */
+export function isLoopbackName(host: string): boolean {
+  return /^((?!\*)(.+\.)?localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|\[::ffff:7f00:1\])$/.test(host);
+}
+
 export function addressOf({ host, port }: Destination): string {
   return isSocket(host) ? host : `${host}:${port}`;
 }

@@ -5,9 +5,9 @@ import { listOf, projectSchema } from "./schema.ts";
 
 export const PROFILE_VERSION = 1;
 
-const { env, envFiles, worktreeFiles, worktreeSetup, rules } = projectSchema.shape;
+const { envFiles, worktreeFiles, worktreeSetup, rules } = projectSchema.shape;
 
-/** What concerns the owner's own keys and tokens is left out. */
+/** Left out are the owner's own keys and tokens, and variables, which also steer what runs outside the sandbox. */
 export const profileSchema = z.strictObject({
   version: z.literal(
     PROFILE_VERSION,
@@ -15,7 +15,6 @@ export const profileSchema = z.strictObject({
   ),
   grants: listOf(grant),
   rules,
-  env,
   envFiles,
   worktreeFiles,
   worktreeSetup,

@@ -23,7 +23,11 @@ export function cautionAbout({
   bound,
 }: Pick<Rule, "effect" | "pattern" | "bound">): Caution | undefined {
   const parsed = effect === "allow" ? parsePattern(pattern) : undefined;
-  if (parsed?.kind === "net" && parsed.net.host === "*")
+  if (
+    parsed?.kind === "net" &&
+    /^\*(\.[^.]+)?$/.test(parsed.net.host) &&
+    !/\.(localhost|test|example|internal)$/.test(parsed.net.host)
+  )
     return ["Commands can send the project to any server.", "Name the domains."];
   if (parsed?.kind === "net" && amountsToRoot({ ...parsed.net, port: parsed.net.port ?? 0 }))
     return [

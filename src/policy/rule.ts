@@ -1,6 +1,6 @@
 import type { Effect } from "../wire/api.ts";
 import { exemptsCommand, matchesCommand, startOf, wordsIn } from "./command-pattern.ts";
-import { type Destination, matchesDestination } from "./net-pattern.ts";
+import { type Destination, isLoopbackName, matchesDestination } from "./net-pattern.ts";
 import { type OutsidePattern, programMatcher, type ProgramStep } from "./outside/pattern.ts";
 import { type Ground, pathMatcher, rebase, withHome } from "./path-pattern.ts";
 import { parseException, parsePattern, type Pattern } from "./pattern.ts";
@@ -77,7 +77,7 @@ export function compileRule(rule: Rule, machine: Machine): CompiledRule[] {
   const pattern = parsePattern(rule.pattern);
   const exceptions = rule.except.map((text) => parseException(pattern.kind, text));
   // What widens is matched as written, and what narrows in any spelling.
-  const gives = rule.effect === "allow" && pattern.kind === "outside";
+  const gives = rule.effect === "allow" && (pattern.kind === "outside" || pattern.kind === "net");
   const compile = (spell: (each: Pattern) => Pattern): CompiledRule => {
     const main = matcherOf(spell(pattern), machine, gives);
     const others = exceptions.map((each) => matcherOf(spell(each), machine, !gives));
@@ -139,11 +139,14 @@ function matcherOf(pattern: Pattern, machine: Machine, strict: boolean): Matcher
     }
     case "net": {
       const net = { ...pattern.net, host: withHome(pattern.net.host, machine.home) };
+      const anySpelling = !strict && isLoopbackName(net.host);
+      const spelled = (step: NetStep): Destination =>
+        anySpelling && isLoopbackName(step.host) ? { ...step, host: net.host } : step;
       return {
         names: net.host.startsWith("*") ? undefined : net.host,
         port: net.port,
-        needles: net.host.split(".").filter((label) => label !== "*" && label !== ""),
-        matches: (step) => step.kind === "net" && matchesDestination(net, step),
+        needles: (anySpelling ? [] : net.host.split(".")).filter((label) => label !== "*" && label !== ""),
+        matches: (step) => step.kind === "net" && matchesDestination(net, spelled(step)),
       };
     }
     case "tool":

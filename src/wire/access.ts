@@ -4,7 +4,16 @@ import { where } from "./changes.ts";
 import { PACKAGE_TOOLS, TOPICS } from "./names.ts";
 
 export const envFile = z.union(
-  [z.enum(["stand-in", "masked"]), z.strictObject({ keys: z.array(z.string().regex(/^[\w.-]+$/)) })],
+  [
+    z.enum(["stand-in", "masked"]),
+    z.strictObject({
+      keys: z.array(z.string().regex(/^[\w.-]+$/)),
+      whileHarmless: z
+        .boolean()
+        .optional()
+        .describe("Show each only while its value is plainly no secret, or leads only to this machine."),
+    }),
+  ],
   "write stand-in, masked or { keys: [NAME] }",
 );
 export type EnvFile = z.infer<typeof envFile>;
@@ -15,7 +24,7 @@ export const registry = z.strictObject({
     .url({ protocol: /^https?$/ })
     .regex(
       /^(?=[!-~]+$)\w+:\/\/[\w.:[\]-]+(\/[^?#"'\\]*)?$/,
-      "a registry's URL holds no password and no query",
+      "a registry's URL starts with https://, and holds no password and no query",
     ),
   name: z
     .string()
@@ -48,12 +57,17 @@ export interface Proposal {
   /** Of all that a yes would change. */
   digest: string;
   changes: { topic: (typeof TOPICS)[number]; text: string }[];
+  /** What a yes would turn on, and what in it could be misused. */
+  grants: string[];
+  risks: string[];
   /** Those that commands see in any case. */
   toolchains: string[];
   /** What could not be proposed, and why. */
   notes: string[];
   /** If the team's profile is among the changes: its digest, and how it differs from the one that was accepted. */
   profile: { digest: string; diff: string } | null;
+  /** The digest of the profile that is accepted already. */
+  accepted: string | null;
 }
 
 /** The owner's variables. They serve this one request, and only what a proposal names is kept. */
@@ -83,5 +97,5 @@ export interface AccessReplies {
   "registry.list": RegistryView[];
   "registry.remove": RegistryView[];
   "vault.list": SecretView[];
-  "vault.rotate": { secrets: number; keyPlace: string };
+  "vault.rotate": { sealed: number; unopened: number; keyPlace: string };
 }

@@ -55,7 +55,7 @@ export async function createGate(
     gate,
     owner,
     /** Says yes to these parts of what `project add` proposes. */
-    async consent(...topics) {
+    consent: async (...topics) => {
       const wish = { shell: machine.env, topics };
       const proposal = await owner("project.propose", wish);
       await owner("project.accept", { ...wish, digest: proposal.digest });

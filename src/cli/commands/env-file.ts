@@ -51,5 +51,7 @@ export function addEnvFile(project: Command): void {
 
 function describe(choice: EnvFile): string {
   if (choice === "masked") return "readable by commands, and masked in their output";
-  return choice === "stand-in" ? "a stand-in" : `a stand-in with ${choice.keys.join(", ")}`;
+  return choice === "stand-in"
+    ? "a stand-in"
+    : `a stand-in with ${choice.keys.join(", ")}${choice.whileHarmless ? ", each while it is harmless" : ""}`;
 }

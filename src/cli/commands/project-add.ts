@@ -37,7 +37,7 @@ export function addProjectAdd(project: Command): void {
     "profile",
     `look at the team's ${PROFILE_FILE}, or at what has changed in it, and accept it`,
     "project profile",
-    `project profile --print > ${PROFILE_FILE}`,
+    "project profile --print",
   )
     .option("--accept <digest>", "accept it without asking, if it has this digest", digestIn)
     .option("--print", "print this project's own settings as a profile")
@@ -64,11 +64,11 @@ function add(path: string, { name, grant, yes, skip = [], json }: Adding): Promi
     if (!json) print(`Added ${describeProject(added)}`);
     added.warnings.forEach(warn);
 
-    // Grants that are named are the whole set. A profile is accepted only by someone who has seen it.
+    // Grants that are named are the whole set. A profile is accepted whole, and only by someone who has seen it.
     const left: Topic[] = [
       ...skip,
       ...(grant ? (["commit", "terminal", "profile"] as const) : []),
-      ...(yes ? (["profile"] as const) : []),
+      ...(yes || skip.length > 0 ? (["profile"] as const) : []),
     ];
     const place = { project: added.name, cwd: process.cwd() };
     const topics = TOPICS.filter((topic) => !left.includes(topic));
@@ -109,6 +109,11 @@ function profile({
       },
     });
     report({ json }, proposal, () => []);
+    if (accept !== undefined && !proposal.applied && proposal.accepted !== accept)
+      throw new Failure(
+        "not_found",
+        `There is no profile with that digest in ${PROFILE_FILE}.\nSee: interlock project profile`,
+      );
     if (proposal.notes.length > 0) process.exitCode = 1;
     else if (proposal.applied) say("Accepted.");
     else if (proposal.profile)

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { visible } from "../../wire/visible.ts";
 import { withHost } from "../host.ts";
 import { define } from "../options.ts";
-import { heading, type Json, jsonOption, listing, localTime, paint, report, table } from "../print.ts";
+import { heading, type Json, jsonOption, listing, localTime, paint, report, table, warn } from "../print.ts";
 
 export function addVault(program: Command): void {
   const vault = define(program, "vault", "look after the secrets that the host keeps", "vault list");
@@ -29,8 +29,12 @@ export function addVault(program: Command): void {
   define(vault, "rotate", "make a new key, seal every secret with it, and forget the old one", "vault rotate")
     .addOption(jsonOption())
     .action(async (options: Json) => {
-      report(options, await withHost((call) => call("vault.rotate", {})), ({ secrets, keyPlace }) => [
-        `Sealed ${secrets} ${secrets === 1 ? "secret" : "secrets"} with a new key, which is in ${keyPlace}.`,
+      const rotation = await withHost((call) => call("vault.rotate", {}));
+      report(options, rotation, ({ sealed, keyPlace }) => [
+        `Sealed ${sealed} ${sealed === 1 ? "secret" : "secrets"} with a new key, which is in ${keyPlace}.`,
       ]);
+      if (rotation.unopened === 0) return;
+      warn(`${rotation.unopened} did not open with the old key either. See: interlock vault list`);
+      process.exitCode = 1;
     });
 }

@@ -1,16 +1,18 @@
 // What the host does for git in the sandbox, with keys that the sandbox never sees.
 import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
+import { buffer } from "node:stream/consumers";
 import { LIMITS } from "../../base/limits.ts";
 import { decide } from "../../policy/decide.ts";
 import type { Destination } from "../../policy/net-pattern.ts";
+import { remotePlaceOf } from "../../policy/remote-url.ts";
 import { Failure, messageOf } from "../../wire/result.ts";
-import { buffer } from "node:stream/consumers";
 import { failed } from "../failures.ts";
 import type { Gate } from "../gate.ts";
+import { asVariables, remoteUrlOf, settingsOf } from "../git/settings.ts";
 import { type Caller, newId } from "../record/calls.ts";
-import { locate, serveFetch } from "./fetch.ts";
-import { ownersShell } from "./owner.ts";
+import { serveFetch } from "./fetch.ts";
+import { ownersShell, requireTrusted } from "./owner.ts";
 import { signCommit, treeOf } from "./sign.ts";
 
 /** A refusal is a `Failure`. */
@@ -18,7 +20,7 @@ export interface Broker {
   /** Takes a commit object, and gives its signature. */
   sign(request: IncomingMessage): Promise<string>;
   /** Gives what serves one of git's remote helpers, for fetching alone. */
-  fetch(remote: string, url: string): Promise<(helper: Socket) => Promise<void>>;
+  fetch(remote: string): Promise<(helper: Socket) => Promise<void>>;
 }
 
 interface Asker {
@@ -26,6 +28,9 @@ interface Asker {
   consented(destination: Destination): Promise<void>;
 }
 
+const LOGIN_SETTINGS = String.raw`^(credential\.|http\.|core\.askpass$)`;
+/** These are lists, and would otherwise hold each entry twice. */
+const EMPTIED = ["credential.helper", "http.extraheader"].map((key) => ({ key, value: "" }));
 const AGAIN = "The owner can run: interlock project add .";
 
 export function brokerFor(gate: Gate, { project: name, agent }: Caller, asker: Asker): Broker {
@@ -63,20 +68,27 @@ export function brokerFor(gate: Gate, { project: name, agent }: Caller, asker: A
     }
   }
 
-  async function fetch(remote: string, url: string): Promise<(helper: Socket) => Promise<void>> {
-    const { project } = gate.projects.enter(caller);
-    if (project.remotes[remote] !== url)
+  async function fetch(remote: string): Promise<(helper: Socket) => Promise<void>> {
+    const { project, scope } = gate.projects.enter(caller);
+    const url = await remoteUrlOf(scope.root, scope.home, remote);
+    const place = project.remotes[remote] === url ? remotePlaceOf(url) : undefined;
+    if (!place)
       throw new Failure(
         "not_authorized",
         `The remote ${remote} is not where it was when the owner allowed fetching. ${AGAIN}`,
       );
-    const shell = ownersShell(gate, project);
-    const place = await locate(url, shell);
+    // The helper runs outside the repository, where the owner's settings for this folder would not apply.
+    const settings = (await settingsOf(scope.root, scope.home, LOGIN_SETTINGS)).filter(
+      ({ owners, key }) => owners || /^credential\.(.*\.)?(username|usehttppath)$/.test(key),
+    );
+    const programs = settings.filter(({ key }) => /(helper|askpass)$/.test(key)).map(({ value }) => value);
+    requireTrusted(gate, place.ssh ? [project.sshCommand] : programs);
+    const shell = { ...ownersShell(gate, project), ...asVariables([...EMPTIED, ...settings]) };
     await asker.consented(place.destination);
     return (helper) =>
       serveFetch(helper, place, shell, project.sshCommand)
         .catch((error: unknown) => {
-          asker.note(messageOf(error));
+          asker.note(messageOf(error).replace("\n", " "));
         })
         .finally(() => helper.resume().end());
   }
@@ -86,5 +98,5 @@ export function brokerFor(gate: Gate, { project: name, agent }: Caller, asker: A
       asker.note(messageOf(error).replace("\n", " "));
       throw error;
     });
-  return { sign: (request) => noting(sign(request)), fetch: (remote, url) => noting(fetch(remote, url)) };
+  return { sign: (request) => noting(sign(request)), fetch: (remote) => noting(fetch(remote)) };
 }

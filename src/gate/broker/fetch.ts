@@ -4,23 +4,15 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { LIMITS } from "../../base/limits.ts";
 import { quoted } from "../../base/quoted.ts";
-import { type RemotePlace, remotePlaceOf } from "../../policy/remote-url.ts";
+import type { RemotePlace } from "../../policy/remote-url.ts";
 import { Failure } from "../../wire/result.ts";
-import { runAsOwner, type Shell, startAsOwner, type Started } from "./owner.ts";
+import { type Shell, startAsOwner, type Started } from "./owner.ts";
 import { END_OF_INPUT } from "./programs.ts";
+import { NO_PUSH } from "./push.ts";
 
 const SERVICE = "git-upload-pack";
 const LONGEST_LINE = 200;
-
-/** Where a URL leads, after the owner's `insteadOf` settings. */
-export async function locate(url: string, shell: Shell): Promise<RemotePlace> {
-  const { output } = await runAsOwner(["git", "ls-remote", "--get-url", "--", url], shell, LIMITS.dialMs);
-  const place = remotePlaceOf(output.trim());
-  if (place) return place;
-  throw new Failure("unavailable", "The host fetches only over SSH and HTTP, and this remote uses neither.");
-}
 
 export async function serveFetch(
   helper: Socket,
@@ -33,11 +25,7 @@ export async function serveFetch(
   helper.write(`${verb}\n\n`);
   const order = await nextLine(helper);
   if (!order) return;
-  if (order !== `${verb} ${SERVICE}`)
-    throw new Failure(
-      "not_authorized",
-      "The host fetches with the owner's credentials, and does nothing else with them. To push, call run with outside: true.",
-    );
+  if (order !== `${verb} ${SERVICE}`) throw new Failure("not_authorized", NO_PUSH);
 
   const { child, failure, stop } = place.ssh ? overSsh(place.ssh, shell, sshCommand) : overHttp(place, shell);
   helper.on("close", stop);

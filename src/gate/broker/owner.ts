@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { SYSTEM_PATH } from "../../base/places.ts";
 import { maskSecrets } from "../../base/secrets.ts";
 import type { Project } from "../../policy/schema.ts";
-import { messageOf } from "../../wire/result.ts";
+import { Failure, messageOf, tried } from "../../wire/result.ts";
 import { realPath, statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { MACHINE_VARIABLES, upstreamVariables } from "../outside/environment.ts";
@@ -41,6 +41,24 @@ export function ownersShell(gate: Gate, project: Pick<Project, "searchPath" | "p
     PATH: [...folders, SYSTEM_PATH].join(delimiter),
     ...(sshAgent && { SSH_AUTH_SOCK: sshAgent }),
   };
+}
+
+/** Whether a line of shell that the host would run names a file that an agent can change. */
+export function namesAgentsFile(gate: Gate, line: string): boolean {
+  const writable = writableUnder(gate.policy.current(), gate.places);
+  const paths = line.replace(/\$\{?HOME\}?|~(?=\/)/g, () => gate.places.home).match(/\/[^\s"';|&]+/g) ?? [];
+  return [line, ...paths].some(
+    (path) => path.startsWith("/") && writable(tried(() => realPath(path)) ?? path),
+  );
+}
+
+export function requireTrusted(gate: Gate, lines: (string | undefined)[]): void {
+  const line = lines.find((each) => each !== undefined && namesAgentsFile(gate, each));
+  if (line === undefined) return;
+  throw new Failure(
+    "not_authorized",
+    `The host does not run ${maskSecrets(line)}, because it names a file that agents can change.\nThe owner can move that out of the project.`,
+  );
 }
 
 /** In a session of its own, so that it has no terminal to ask on. */

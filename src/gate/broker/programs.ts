@@ -42,7 +42,7 @@ esac
 `;
 
 const FETCH = String.raw`${CALLING}
-call 'CONNECT ${BROKER}:1 HTTP/1.1' "X-Remote: $1" "X-Url: $2"
+call 'CONNECT ${BROKER}:1 HTTP/1.1' "X-Remote: $1"
 answer
 { cat; printf '\x${END_OF_INPUT.toString(16)}'; } <&0 >&3 2>/dev/null &
 exec cat <&3

@@ -7,7 +7,7 @@ import type { Project } from "../../policy/schema.ts";
 import { Failure } from "../../wire/result.ts";
 import type { Gate } from "../gate.ts";
 import { signingKeyOf } from "../git/settings.ts";
-import { ownersShell, runAsOwner, type Shell } from "./owner.ts";
+import { ownersShell, requireTrusted, runAsOwner, type Shell } from "./owner.ts";
 
 type Signing = NonNullable<Project["signing"]>;
 
@@ -36,6 +36,7 @@ export async function signCommit(
       "not_authorized",
       "Git now names another key than the one that the owner allowed.\nThe owner can run: interlock project add .",
     );
+  requireTrusted(gate, [signing.program]);
   const shell = { ...ownersShell(gate, project), ...(signing.keyring && { GNUPGHOME: signing.keyring }) };
   const folder = mkdtempSync(join(gate.places.scratch, "sign-"));
   try {

@@ -5,6 +5,7 @@ import type { Process } from "../sandbox/sandbox.ts";
 import type { Output } from "./output.ts";
 
 const GRACE_MS = 1000;
+const MOST_SERVICES = 20;
 
 export interface Stop {
   code: "ok" | "timed_out" | "conflict";
@@ -25,6 +26,7 @@ export class Command {
   readonly services: string[] = [];
   /** The requests that it is held on. */
   readonly held = new Set<string>();
+  unsure = false;
   stopped: Stop | undefined;
   readonly #over = new AbortController();
   #process: Process | undefined;
@@ -47,8 +49,14 @@ export class Command {
   }
 
   /** Whether one of its processes is at the other end of this connection. */
-  made(connection: Socket): boolean {
-    return this.#process?.made?.(connection) ?? false;
+  async made(connection: Socket): Promise<boolean> {
+    return (await this.#process?.made?.(connection)) ?? false;
+  }
+
+  /** `perhaps`, if the connection may have been another command's. */
+  reached(service: string, perhaps?: "perhaps"): void {
+    if (!this.services.includes(service) && this.services.length < MOST_SERVICES) this.services.push(service);
+    if (perhaps) this.unsure = true;
   }
 
   get hasNews(): boolean {

@@ -92,7 +92,9 @@ function resultOf(
   }
   const notes = [...venue.notes(failedSwitch ? undefined : text, exitCode !== 0), ...recorded];
   if (command.services.length > 0)
-    notes.push(`It reached ${someOf(command.services)}. Undo does not cover what it did there.`);
+    notes.push(
+      `${command.unsure ? "It, or a command beside it," : "It"} reached ${someOf(command.services)}. Undo does not cover what was done there.`,
+    );
   if (stopped)
     notes.push(
       `Stopped, with everything that it started, because ${stopped.why}. What it had changed stays changed.`,

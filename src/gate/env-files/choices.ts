@@ -4,11 +4,13 @@ import { LIMITS } from "../../base/limits.ts";
 import { decide } from "../../policy/decide.ts";
 import type { Finding } from "../../policy/finding.ts";
 import type { Scope } from "../../policy/scope.ts";
+import { someOf } from "../changes/describe.ts";
 import { statOf } from "../files/resolve.ts";
 import type { Footing } from "../projects.ts";
 import type { Kit } from "../sandbox/kit.ts";
 import type { Mount } from "../sandbox/sandbox.ts";
 import { type Entry, readEnvFile } from "./entries.ts";
+import { harmlessIn } from "./harmless.ts";
 import { type Mask, maskerOf, maskingsOf } from "./mask.ts";
 
 /** They are read once, so that what a command finds and what is masked in its output agree. */
@@ -24,7 +26,7 @@ const HEADING = "# Interlock stand-in, with the keys that the owner chose. It is
 let last: { key: string; masker: () => Mask } | undefined;
 
 export function envFilesOf({ project, scope }: Footing): EnvFiles {
-  const contents = new Map<string, Buffer | string>();
+  const contents = new Map<string, { text: string; whole?: Buffer }>();
   const masked: Entry[] = [];
   const notes: string[] = [];
   for (const [name, choice] of Object.entries(project.envFiles)) {
@@ -34,16 +36,31 @@ export function envFilesOf({ project, scope }: Footing): EnvFiles {
     if (!file)
       notes.push(`${name} stays hidden: it is no text file of up to ${LIMITS.settingsBytes / 1024} KB.`);
     if (file && choice === "masked") masked.push(...file.entries);
-    if (file && !otherDenial(scope, path))
-      contents.set(path, choice === "masked" ? file.bytes : withKeys(file.entries, choice.keys));
+    if (!file || otherDenial(scope, path)) continue;
+    if (choice === "masked") contents.set(path, { text: file.bare, whole: file.bytes });
+    else {
+      const open = choice.whileHarmless ? harmlessIn(scope.root, name, file.entries).keys : choice.keys;
+      const { shown: chosen = [], held = [] } = Object.groupBy(
+        file.entries.filter(({ key }) => choice.keys.includes(key)),
+        ({ key }) => (open.includes(key) ? "shown" : "held"),
+      );
+      contents.set(path, {
+        text: HEADING + chosen.map(({ lead, written }) => `${lead}${written}\n`).join(""),
+      });
+      if (held.length > 0)
+        notes.push(
+          `${name} no longer shows ${someOf(held.map(({ key }) => key))}, which may now hold a secret. The owner can choose with: interlock project env-file`,
+        );
+    }
   }
 
   function shown(mount: Mount, kit: Kit): Mount {
     const content = mount.access === "hidden" ? contents.get(mount.path) : undefined;
-    if (typeof content !== "string") return content ? { ...mount, standIn: kit.file(content) } : mount;
-    // Without a stand-in, git could commit it. With one of another size, git would call it changed.
+    if (!content) return mount;
+    // Where there is no stand-in, git would commit one. The file itself is all that it can be shown.
     const size = mount.standIn === undefined ? undefined : statOf(mount.standIn)?.size;
-    return size === undefined ? mount : { ...mount, standIn: kit.file(fitted(content, size)) };
+    const bytes = size === undefined ? content.whole : fitted(content.text, size);
+    return bytes ? { ...mount, standIn: kit.file(bytes) } : mount;
   }
   return {
     mask: maskerFor(masked),
@@ -60,16 +77,14 @@ export function otherDenial(scope: Scope, path: string): string | undefined {
   return findings.find((finding) => finding.effect !== "allow" && !lifted(finding))?.reason;
 }
 
-function withKeys(entries: Entry[], keys: string[]): string {
-  return entries
-    .flatMap(({ key, lead, written }) => (keys.includes(key) ? `${lead}${written}\n` : []))
-    .join("");
-}
-
+/** Git calls a tracked file changed, without looking inside, unless it has the size that git knows. */
 function fitted(text: string, size: number): Buffer {
-  const fits = Buffer.byteLength(HEADING + text) <= size || Buffer.byteLength(text) > size + 1;
-  const bytes = Buffer.from(fits ? HEADING + text : text.trimEnd());
-  return Buffer.concat([bytes, Buffer.alloc(Math.max(0, size - bytes.length), "\n")]);
+  const forms = [text, text.replace(HEADING, ""), text.replace(HEADING, "").trimEnd()].map((form) =>
+    Buffer.from(form),
+  );
+  const bytes = forms.find(({ length }) => length <= size) ?? Buffer.from(text);
+  const room = size - bytes.length;
+  return room > 0 ? Buffer.concat([bytes, Buffer.from(`${"\n".padEnd(room - 1)}\n`.slice(0, room))]) : bytes;
 }
 
 function maskerFor(entries: Entry[]): (() => Mask) | undefined {

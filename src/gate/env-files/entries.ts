@@ -11,6 +11,13 @@ export interface Entry {
   written: string;
 }
 
+interface EnvText {
+  bytes: Buffer;
+  /** With no comments, which often hold the values of earlier days. */
+  bare: string;
+  entries: Entry[];
+}
+
 /** A quote that is not closed at the end of a line is an ordinary character, or it could take in the keys below. */
 const QUOTED = String.raw`(?:"(?:\\[^]|[^"\\])*"|'[^']*'|\x60[^\x60]*\x60)(?=[ \t]*(?:#.*)?$)`;
 const ENTRY = new RegExp(
@@ -19,9 +26,17 @@ const ENTRY = new RegExp(
 );
 export const ENV_NAME = /^\.env(\.|$)|\.env$/i;
 
-export function readEnvFile(root: string, name: string): { bytes: Buffer; entries: Entry[] } | undefined {
+export function readEnvFile(root: string, name: string): EnvText | undefined {
   const file = readTextFile(join(root, name));
-  return file && { bytes: file.bytes, entries: entriesIn(file.text) };
+  return file && { bytes: file.bytes, bare: withoutComments(file.text), entries: entriesIn(file.text) };
+}
+
+function withoutComments(text: string): string {
+  const entryOrLine = new RegExp(`${ENTRY.source}.*|^.+`, "gm");
+  return text.replace(entryOrLine, (line) => {
+    const [entry] = /^[ \t]*#/.test(line) ? [] : entriesIn(line);
+    return entry ? entry.lead + entry.written : line.replace(/(^|\s)#.*/, "");
+  });
 }
 
 function entriesIn(text: string): Entry[] {

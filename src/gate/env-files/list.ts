@@ -46,7 +46,10 @@ export async function chooseEnvFiles(
 function nameOf(scope: Scope, path: string, choice: EnvFile | undefined): string {
   const name = shown(scope, path);
   if (!isWithin(scope.root, path))
-    throw new Failure("invalid_input", `${path} is outside the project.\nName a file in it.`);
+    throw new Failure(
+      "invalid_input",
+      `${path} is outside the project.\nName a file in it; for a link, put a copy in its place.`,
+    );
   if (choice === undefined || choice === "stand-in") return name;
   const entries = readEnvFile(scope.root, name)?.entries;
   if (!entries)

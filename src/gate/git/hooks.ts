@@ -25,6 +25,7 @@ interface Setup {
   folder: string;
   /** Included config files, which could move it. */
   includes: string[];
+  remotes: string[];
 }
 
 /** From githooks(5). */
@@ -45,19 +46,15 @@ const known = new WeakMap<Setup, Memo<Rule[]>>();
 export function hookRules(project: Project, root: string, home: string): Rule[] {
   const setup = project.removedRules.includes(GIT_HOOKS_RULE.pattern)
     ? undefined
-    : currentSetup(project, root, home);
+    : gitSetupOf(project, root, home);
   if (!setup) return [];
   const rules = refreshed(known.get(setup), (watch) => rulesOf(setup, root, watch));
   known.set(setup, rules);
   return rules.value;
 }
 
-/** Nothing, outside a repository. */
-export function hooksFolderOf(project: Project, root: string, home: string): string | undefined {
-  return currentSetup(project, root, home)?.folder;
-}
-
-function currentSetup({ gitFolders }: Project, root: string, home: string): Setup | undefined {
+/** The same one until any of git's files of settings changes. Nothing, outside a repository. */
+export function gitSetupOf({ gitFolders }: Project, root: string, home: string): Setup | undefined {
   const key = [root, ...gitFolders].join("\0");
   const setup = refreshed(setups.get(key), (watch) => setupOf(gitFolders, root, home, watch));
   setups.set(key, setup);
@@ -88,16 +85,23 @@ function setupOf(gitFolders: readonly string[], root: string, home: string, watc
   const pointer = tried(() => readWhole(join(root, ".git"), ".git"))?.bytes.toString() ?? "";
   const own = resolve(root, /^gitdir: (.+)/.exec(pointer)?.[1] ?? ".git");
   const common = gitFolders[0] ?? own;
+  // A new worktree is entered before git has made it.
+  if (!statOf(join(root, ".git"))?.isDirectory()) watch(join(root, ".git"));
   watch(join(common, "config"));
   if (!statOf(join(common, "config"))) return undefined;
   watch(join(home, ".gitconfig"));
   watch(join(process.env["XDG_CONFIG_HOME"] || join(home, ".config"), "git", "config"));
   watch(join(own, "config.worktree"));
 
-  const setup: Setup = { folder: join(common, "hooks"), includes: [] };
-  const settings = pathSettings(root, home, String.raw`^(core\.hookspath|include(if\..*)?\.path)$`);
+  const setup: Setup = { folder: join(common, "hooks"), includes: [], remotes: [] };
+  const settings = pathSettings(
+    root,
+    home,
+    String.raw`^(remote\..*\.url|core\.hookspath|include(if\..*)?\.path)$`,
+  );
   for (const { file, key, value } of settings) {
     if (key === "core.hookspath") setup.folder = resolve(root, value || "/");
+    else if (key.startsWith("remote.")) setup.remotes.push(key.slice("remote.".length, -".url".length));
     else setup.includes.push(resolve(root, dirname(file), value));
     if (key.startsWith("includeif.onbranch:")) watch(join(own, "HEAD"));
   }

@@ -100,6 +100,7 @@ function isInert(args: string[]): boolean {
   const [command = "", ...options] = args
     .slice(0, end < 0 ? undefined : end)
     .filter((word) => !/^--(git-dir|work-tree)=/.test(word));
+  if (command === "remote") return options.join() === "get-url";
   if (command === "hash-object") return options.join() === "--no-filters";
   return READERS.has(command) && !options.some((word) => READS_CONTENT.test(word));
 }

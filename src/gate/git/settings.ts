@@ -20,8 +20,22 @@ export async function settingsOf(root: string, home: string, keys: string): Prom
   });
 }
 
+/** Settings that come by variables win over those of every file. `first` is how many there are already. */
+export function asVariables(settings: Pick<Setting, "key" | "value">[], first = 0): Record<string, string> {
+  const pairs = settings.flatMap(({ key, value }, index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(first + settings.length) };
+}
+
 export function valueIn(settings: Setting[], ...keys: string[]): string | undefined {
   return settings.findLast(({ key }) => keys.includes(key))?.value;
+}
+
+/** Where a remote is fetched from, after `insteadOf`. Empty if there is no such remote. */
+export async function remoteUrlOf(root: string, home: string, name: string): Promise<string> {
+  return (await git(root, home, ["remote", "get-url", "--", name]))?.[0]?.trim() ?? "";
 }
 
 export interface SigningKey {

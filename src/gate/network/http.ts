@@ -56,7 +56,7 @@ export async function passOn(
   if (status < 400) return void answer.pipe(response.writeHead(status, harmless));
   if (status === 401 || status === 403)
     visitor.note(
-      `${url.host} refused the owner's token (${status}). If it has expired, the owner can run: interlock project add .`,
+      `${url.host} refused the owner's token (${status}). If it has expired, the owner can run interlock project add again, or interlock registry rm.`,
     );
   answer.resume();
   const wait = headers["retry-after"];

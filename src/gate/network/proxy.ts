@@ -10,6 +10,7 @@ import type { Visitor } from "./visitor.ts";
 
 /** The name under which a command reaches the host itself. No real host can have it. */
 export const BROKER = "interlock.invalid";
+const PROBE_MS = 30_000;
 const CHALLENGE = 'Basic realm="Interlock"';
 
 /** The only way out of a sandbox: an HTTP proxy, and the far end of each forwarded port. It listens on nothing itself. */
@@ -52,10 +53,10 @@ export class Proxy {
     return credential;
   }
 
-  /** Takes a connection that was made to a forwarded port or socket. */
-  relay(socket: Socket, visitor: Visitor, destination: Destination): void {
+  /** Takes a connection that was made to a forwarded port or socket. Probes end it once its maker has gone. */
+  relay(socket: Socket, visitor: Visitor, destination: Destination): Promise<void> {
     socket.allowHalfOpen = true;
-    this.#join(visitor.hold(socket), visitor, destination, "forward", () => {}).catch(() => socket.destroy());
+    return this.#join(socket.setKeepAlive(true, PROBE_MS), visitor, destination, "forward", () => {});
   }
 
   async #tunnel(incoming: IncomingMessage): Promise<void> {
@@ -64,7 +65,7 @@ export class Proxy {
     const destination = destinationOf(/^[^/@?#]+:\d+$/.test(url) ? `http://${url}` : "");
     const agree = (): void => void socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     if (destination.host !== BROKER) return this.#join(socket, visitor, destination, "tunnel", agree);
-    const serve = await visitor.broker.fetch(String(headers["x-remote"]), String(headers["x-url"]));
+    const serve = await visitor.broker.fetch(String(headers["x-remote"]));
     agree();
     return serve(socket);
   }

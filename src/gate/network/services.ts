@@ -7,13 +7,17 @@ import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { guardOver } from "../files/guards.ts";
 import { realPath, statOf } from "../files/resolve.ts";
+import type { Gate } from "../gate.ts";
+import type { Caller } from "../record/calls.ts";
 import type { Kit } from "../sandbox/kit.ts";
 import { NAME_SERVER } from "../sandbox/namespace.ts";
+import { SUPPORT_INSIDE } from "../sandbox/profile.ts";
 import type { Layout } from "../sandbox/sandbox.ts";
 import { keepFile } from "../sandbox/support.ts";
 import type { Workspace } from "../workspace.ts";
 import { stepTo } from "./clearance.ts";
-import type { Forwards, Guest } from "./forwards.ts";
+import type { Forwards } from "./forwards.ts";
+import type { Guest } from "./guests.ts";
 import { knownAddresses } from "./route.ts";
 
 const named = new WeakMap<Scope, Destination[]>();
@@ -32,10 +36,17 @@ export function servicesOf(scope: Scope): Destination[] {
 }
 
 /** The ports, which all of a project's commands share. Returns what to tell of those that could not be opened. */
-export async function forwardPorts(scope: Scope, agent: string, forwards: Forwards): Promise<string[]> {
+export async function forwardPorts(
+  gate: Gate,
+  { project, agent }: Caller,
+  scope: Scope,
+  forwards: Forwards,
+): Promise<string[]> {
+  const wantedBy = (each: string): Destination[] =>
+    portsOf(each === agent ? scope : gate.projects.enter({ project, agent: each }).scope);
   const beyond = servicesOf(scope).length > LIMITS.forwards;
   return [
-    ...(await forwards.keep(agent, portsOf(scope))),
+    ...(await forwards.keep(agent, wantedBy)),
     ...(beyond ? [`Only the first ${LIMITS.forwards} ports and sockets that rules name are forwarded.`] : []),
   ];
 }
@@ -43,19 +54,32 @@ export async function forwardPorts(scope: Scope, agent: string, forwards: Forwar
 /** What one command needs besides: its own end of each socket, and the way to the name server. */
 export function serviceOverlays(
   scope: Scope,
-  { site }: Workspace,
+  { site, forwards }: Workspace,
   { mounts, system }: Layout,
   kit: Kit,
   guest: Guest,
 ): NonNullable<Layout["overlays"]> {
+  const shown = [...system, "/proc", "/dev", SUPPORT_INSIDE];
+  const paths = servicesOf(scope)
+    .slice(0, LIMITS.forwards)
+    .filter(({ host }) => isSocket(host));
+  const others = [
+    ...shown,
+    site.home,
+    "/tmp",
+    "/var/run",
+    ...mounts.map(({ path }) => path),
+    ...paths.map(({ host }) => host),
+  ];
   // Nothing can be mounted where the machine's own files show, and a socket there needs no forwarding.
   const hasRoom = (path: string): boolean =>
-    !guardOver(mounts, path) && ![...system, "/proc", "/dev"].some((folder) => isWithin(folder, path));
-  const sockets = servicesOf(scope)
-    .slice(0, LIMITS.forwards)
-    .filter(({ host }) => isSocket(host) && hasRoom(host))
+    !guardOver(mounts, path) && !shown.some((folder) => isWithin(folder, path));
+  const isFolder = (path: string): boolean =>
+    statOf(path)?.isDirectory() === true || others.some((other) => other.startsWith(`${path}/`));
+  const sockets = paths
+    .filter(({ host }) => hasRoom(host) && !isFolder(host))
     .flatMap((destination) => {
-      const source = kit.socket((socket) => guest.relay(socket, destination));
+      const source = kit.socket((socket) => forwards?.guests.take(socket, destination, guest));
       const names = new Set([destination.host, destination.host.replace(/^\/run\//, "/var/run/")]);
       return [...names].map((path) => ({ path, source }));
     });

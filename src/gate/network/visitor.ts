@@ -1,7 +1,8 @@
 // A command, as the proxy sees it.
 import type { Socket } from "node:net";
-import { LIMITS } from "../../base/limits.ts";
+import { decide } from "../../policy/decide.ts";
 import { addressOf, type Destination } from "../../policy/net-pattern.ts";
+import { allowing } from "../../policy/scope.ts";
 import { errnoOf, Failure, messageOf } from "../../wire/result.ts";
 import { type Broker, brokerFor } from "../broker/broker.ts";
 import type { Command } from "../commands/command.ts";
@@ -11,7 +12,7 @@ import type { Caller } from "../record/calls.ts";
 import { type Front, frontAt, registriesAt } from "../registries/front.ts";
 import { secured } from "../registries/trust.ts";
 import { WEB_PORTS } from "../sandbox/namespace.ts";
-import { type Clearance, clearanceFor } from "./clearance.ts";
+import { type Clearance, clearanceFor, stepTo } from "./clearance.ts";
 import { connectAlong, type Route } from "./route.ts";
 
 export interface Visitor extends Pick<Clearance, "route"> {
@@ -19,18 +20,15 @@ export interface Visitor extends Pick<Clearance, "route"> {
   dial(route: Route, secure?: boolean): Promise<Socket>;
   frontAt(destination: Destination): Front | undefined;
   broker: Broker;
-  /** Keeps a connection from outlasting the command by long. */
-  hold(socket: Socket): Socket;
+  /** Keeps a connection to the proxy from outlasting the command. */
+  hold(socket: Socket): void;
   note(text: string): void;
 }
 
 const MOST_NOTES = 10;
-const MOST_SERVICES = 20;
-/** What a command wrote just before it ended is still delivered. */
-const LINGER_MS = 2000;
 
 export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
-  const { call, services, notes, over } = command;
+  const { call, notes, over } = command;
   const clearance = clearanceFor(gate, command, cwd);
   const note = (text: string): void => {
     if (notes.size < MOST_NOTES) notes.add(text);
@@ -51,25 +49,13 @@ export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
     }
   }
 
-  /** A service counts as reached from the start: a command can write to it and end before the host has connected. */
   async function connect(route: Route, secure: boolean): Promise<Socket> {
     const { project } = placeIn(gate.policy.current(), call.project);
-    const address = addressOf(route);
-    const isService =
-      (route.local || (route.way === "forward" && !WEB_PORTS.includes(route.port))) &&
-      registriesAt(project, route).length === 0;
-    const count = (): boolean =>
-      isService &&
-      !services.includes(address) &&
-      services.length < MOST_SERVICES &&
-      services.push(address) > 0;
-    const first = count();
-    const socket = await connectAlong(gate.internet, route).catch((error: unknown) => {
-      if (first) services.splice(services.indexOf(address), 1);
-      throw error;
-    });
-    count();
-    return secure ? secured(hold(socket), route.host, project) : hold(socket);
+    const socket = await connectAlong(gate.internet, route);
+    const isService = route.local || (route.way === "forward" && !WEB_PORTS.includes(route.port));
+    if (isService && registriesAt(project, route).length === 0) command.reached(addressOf(route));
+    socket.on("error", () => {});
+    return secure ? secured(socket, route.host, project) : socket;
   }
 
   return {
@@ -82,14 +68,19 @@ export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
   };
 }
 
-/** For the host's own errands, which reach nothing but the signer. */
-export function signingVisitor(gate: Gate, caller: Caller, over: AbortSignal): Visitor {
+/** For the host's own errands, which reach nothing but the broker, and ask nobody. */
+export function errandVisitor(gate: Gate, caller: Caller, over: AbortSignal): Visitor {
   const refuse = (): Promise<never> => Promise.reject(new Failure("not_authorized", "This has no network."));
+  async function consented(destination: Destination): Promise<void> {
+    const scope = allowing(gate.projects.enter(caller).scope, [`net(${addressOf(destination)})`]);
+    const { effect, reason } = decide(scope, [stepTo(destination)]);
+    if (effect !== "allow") throw new Failure("not_authorized", reason);
+  }
   return {
     route: refuse,
     dial: refuse,
     frontAt: () => undefined,
-    broker: brokerFor(gate, caller, { note() {}, consented: refuse }),
+    broker: brokerFor(gate, caller, { note() {}, consented }),
     hold: holderUntil(over),
     note() {},
   };
@@ -97,13 +88,8 @@ export function signingVisitor(gate: Gate, caller: Caller, over: AbortSignal): V
 
 function holderUntil(over: AbortSignal): Visitor["hold"] {
   const sockets = new Set<Socket>();
-  const letGo = (): void =>
-    void setTimeout(() => sockets.forEach((each) => each.destroy()), LINGER_MS).unref();
-  over.addEventListener("abort", () => sockets.size > 0 && letGo());
+  over.addEventListener("abort", () => sockets.forEach((socket) => socket.destroy()));
   return (socket) => {
-    if (sockets.has(socket)) return socket;
-    if (over.aborted) setTimeout(() => socket.destroy(), LIMITS.dialMs).unref();
-    else sockets.add(socket);
-    return socket.on("error", () => {}).on("close", () => sockets.delete(socket));
+    if (!sockets.has(socket)) sockets.add(socket.on("close", () => sockets.delete(socket)));
   };
 }

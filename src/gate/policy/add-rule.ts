@@ -1,5 +1,6 @@
 // Adds a rule, and tells the owner what they may not expect of it.
-import { isWithin } from "../../policy/path-pattern.ts";
+import { isSocket } from "../../policy/net-pattern.ts";
+import { isWithin, withHome } from "../../policy/path-pattern.ts";
 import { shown } from "../../policy/paths.ts";
 import { parsePattern } from "../../policy/pattern.ts";
 import { cautionAbout } from "../../policy/risks.ts";
@@ -8,6 +9,7 @@ import type { Params, Warned } from "../../wire/api.ts";
 import { OWNER } from "../../wire/names.ts";
 import { tried } from "../../wire/result.ts";
 import type { RuleView } from "../../wire/rules.ts";
+import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import { findExecutable } from "../outside/executables.ts";
 import { programFoldersOf } from "../outside/folders.ts";
@@ -33,8 +35,26 @@ export async function addRule(
   );
   return {
     ...view,
-    warnings: [...warningsOf(policy, view), ...shadowed(gate, view), ...running, ...history.flat()],
+    warnings: [
+      ...warningsOf(policy, view),
+      ...shadowed(gate, view),
+      ...namesFolder(gate, view),
+      ...running,
+      ...history.flat(),
+    ],
   };
+}
+
+function namesFolder({ places }: Gate, { effect, pattern }: RuleView): string[] {
+  const parsed = parsePattern(pattern);
+  const path =
+    effect !== "deny" &&
+    parsed.kind === "net" &&
+    isSocket(parsed.net.host) &&
+    withHome(parsed.net.host, places.home);
+  return path && statOf(path)?.isDirectory()
+    ? [`${path} is a folder, so this opens nothing. Name the socket in it.`]
+    : [];
 }
 
 /** The projects in which a rule's bare name leads to a program that it will not match. */

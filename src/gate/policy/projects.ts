@@ -1,4 +1,5 @@
 // The owner's changes to projects.
+import { release } from "node:os";
 import { basename, delimiter, isAbsolute } from "node:path";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Policy, Project } from "../../policy/schema.ts";
@@ -76,6 +77,9 @@ export async function addProject(gate: Gate, params: Params<"project.add">): Pro
     ...viewProject(policy, name),
     warnings: [
       ...linked,
+      ...(tried(gate.backend)
+        ? []
+        : ["No sandbox works on this machine yet, so commands will not run. See: interlock doctor"]),
       ...(await enclosingWarnings(path, gate.places.home)),
       ...(await historyWarnings(gate, name)),
     ],
@@ -147,9 +151,14 @@ function nameFor(path: string): string {
 
 /** Links are resolved now, while the owner is present, and never followed later. */
 function tidySearchPath(searchPath: string, root: string): string {
-  const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
+  const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !isOnWindows(folder));
   const real = folders.map((folder) => (isWithin(root, folder) ? folder : realPath(folder)));
   return [...new Set(real)].join(delimiter);
+}
+
+/** WSL puts all of Windows on the PATH. Its programs cannot run in a sandbox, and its folders are slow to look through. */
+function isOnWindows(folder: string): boolean {
+  return /^\/mnt\/[a-z]\//.test(folder) && /microsoft/i.test(release());
 }
 
 async function enclosingWarnings(root: string, home: string): Promise<string[]> {

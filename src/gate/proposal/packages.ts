@@ -1,6 +1,7 @@
 // Installing: the owner's registries and certificates, the servers that a lockfile names, and new worktrees.
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { tried } from "../../wire/result.ts";
 import { ownersShell } from "../broker/owner.ts";
 import { ignoreTest } from "../files/ignores.ts";
 import { readTextFile } from "../files/text-file.ts";
@@ -11,6 +12,7 @@ import { addressOfRegistry, withRegistries } from "../registries/list.ts";
 import { ownersRegistries } from "../registries/settings/owner.ts";
 import type { FoundEnvFile } from "./env.ts";
 import { opening, type Suggestion, type Survey } from "./suggestion.ts";
+import { copyWords, setupWords } from "./words.ts";
 
 /** Each with the command that installs just what it names. Of those in one group, only the first counts. */
 const LOCKFILES: Record<string, string>[] = [
@@ -23,8 +25,15 @@ const LOCKFILES: Record<string, string>[] = [
   { "uv.lock": "uv sync --frozen", "poetry.lock": "poetry install" },
   { "Gemfile.lock": "bundle install" },
 ];
-const DOWNLOAD =
-  /\b(?:resolved|tarball|url|registry|remote)"?\s?[:=]? "?https:\/\/([a-z][\w-]*(?:\.[\w-]+)+)[/"]/g;
+/** How each says where a package comes from. Their other addresses, such as for funding, are no downloads. */
+const DOWNLOADS = {
+  "package-lock.json": '^ *"resolved": "',
+  "yarn.lock": '^ *resolved "',
+  "pnpm-lock.yaml": "^ *resolution: .*tarball: ",
+  "uv.lock": '^[^#\\n]*(?:url|registry) = "',
+  "poetry.lock": '^url = "',
+  "Gemfile.lock": "^ *remote: ",
+};
 const MOST_HOSTS = 10;
 
 export async function suggestRegistries(survey: Survey): Promise<Suggestion[]> {
@@ -102,25 +111,28 @@ export function suggestWorktrees(
   const suggestions: (Suggestion | false)[] = [
     worktreeFiles.length > 0 && {
       topic: "worktrees",
-      text: `A new worktree gets a copy of ${worktreeFiles.join(", ")}.`,
+      ...copyWords(worktreeFiles),
       worktreeFiles,
     },
     setup !== "" && {
       topic: "worktrees",
-      text: `A new worktree is set up, in the sandbox, with: ${setup}`,
+      ...setupWords(setup),
       set: [[["worktreeSetup"], setup]],
     },
   ];
   return suggestions.filter((each) => each !== false);
 }
 
-function lockedHosts({ scope, tree }: Survey): { address: string; source: string }[] {
-  const names = LOCKFILES.flatMap((group) => Object.keys(group)).filter((name) => tree.files.includes(name));
-  return names.flatMap((name) => {
+function lockedHosts({ scope }: Survey): { address: string; source: string }[] {
+  return Object.entries(DOWNLOADS).flatMap(([name, lead]) => {
     const text = readTextFile(join(scope.root, name), Infinity)?.text ?? "";
-    const hosts = new Set(text.matchAll(DOWNLOAD).map(([, host = ""]) => host.toLowerCase()));
+    const hosts = new Set(
+      text
+        .matchAll(new RegExp(`${lead}https://([\\w.-]{1,253})[/"]`, "gm"))
+        .map(([, host = ""]) => host.toLowerCase()),
+    );
     return [...hosts]
-      .filter((host) => !connectionTo(host).local)
+      .filter((host) => host.includes(".") && tried(() => connectionTo(host))?.local === false)
       .slice(0, MOST_HOSTS)
       .map((address) => ({ address, source: `named by ${name}` }));
   });

@@ -3,19 +3,20 @@ import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import { parseSettings } from "../../policy/document.ts";
 import { type Profile, PROFILE_VERSION, profileSchema } from "../../policy/profile.ts";
-import { cautionAbout } from "../../policy/risks.ts";
-import type { Rule } from "../../policy/rule.ts";
 import type { Project } from "../../policy/schema.ts";
 import type { Proposal } from "../../wire/access.ts";
 import { PROFILE_FILE } from "../../wire/names.ts";
 import { messageOf, tried } from "../../wire/result.ts";
 import { placed, writtenIn } from "../policy/in-force.ts";
 import { newProfileIn } from "../policy/profile-file.ts";
-import { checked, describe, type Draft, entryOf } from "../policy/rules.ts";
+import { checked, type Draft, entryOf } from "../policy/rules.ts";
 import { diffOf } from "../text/diff.ts";
+import { checkedCopyPattern } from "../worktrees/files.ts";
 import type { Suggestion, Survey } from "./suggestion.ts";
+import { copyWords, envFileWords, GRANT_WORDS, ruleName, ruleWords, setupWords } from "./words.ts";
 
 type Change = Omit<Suggestion, "topic">;
+type Settings = Pick<Profile, "envFiles" | "worktreeSetup">;
 
 export function suggestProfile(survey: Survey): { suggestions: Suggestion[]; profile: Proposal["profile"] } {
   const { project, note } = survey;
@@ -33,7 +34,7 @@ export function suggestProfile(survey: Survey): { suggestions: Suggestion[]; pro
       },
       ...wanted.grants
         .filter((grant) => !project.grants.includes(grant))
-        .map((grant) => ({ text: `grant ${grant}`, grant })),
+        .map((grant) => ({ text: GRANT_WORDS[grant], grant })),
       ...changes,
       ...settingChanges(project, wanted, earlier),
     ];
@@ -56,17 +57,16 @@ function ruleChanges(
   const earlier = project.profile?.rules ?? [];
   const drafts = profile.rules.map((rule): Draft => checked(gate, { ...rule, except: [...rule.except] }));
   const wanted = new Map(drafts.map((draft) => [placed(draft, scope.project).id, draft]));
-  const told = (rule: Rule): string =>
-    describe(rule) + (rule.except.length > 0 ? `, except ${rule.except.join(", ")}` : "");
   const added = [...wanted].filter(([id]) => !written.has(id));
   const dropped = earlier.flatMap((id) => (wanted.has(id) ? [] : (written.get(id) ?? [])));
   return {
     changes: [
-      ...added.map(([, rule]) => ({
-        text: [told(rule), cautionAbout(rule)?.[0]].filter(Boolean).join(". Risk: "),
-        rules: [rule],
+      ...added.map(([, rule]) => ({ ...ruleWords(rule), rules: [rule] })),
+      ...dropped.map((rule) => ({
+        text: `No longer: ${ruleName(rule)}`,
+        ...(rule.effect !== "allow" && { risk: `It takes away the rule ${ruleName(rule)}.` }),
+        droppedRules: [rule.id],
       })),
-      ...dropped.map((rule) => ({ text: `no longer ${told(rule)}`, droppedRules: [rule.id] })),
     ],
     ids: [...wanted.keys()].filter((id) => !written.has(id) || earlier.includes(id)),
   };
@@ -74,39 +74,42 @@ function ruleChanges(
 
 /** What the earlier profile set goes only if the owner has left it as it was. */
 function settingChanges(project: Project, wanted: Profile, earlier: Profile | undefined): Change[] {
-  const flat = (
-    settings: Pick<Profile, "env" | "envFiles" | "worktreeSetup"> | undefined,
-  ): Map<string, unknown> =>
-    new Map<string, unknown>([
-      ...(["env", "envFiles"] as const).flatMap((key) =>
-        Object.entries(settings?.[key] ?? {}).map(([name, value]) => [`${key} ${name}`, value] as const),
-      ),
-      ["worktreeSetup", settings?.worktreeSetup],
-    ]);
-  const [now, next, before] = [flat(project), flat(wanted), flat(earlier)];
-  const changes = [...new Set([...next.keys(), ...before.keys()])].flatMap((key): Change[] => {
-    const value = next.get(key);
-    const owners = value === undefined && !isDeepStrictEqual(now.get(key), before.get(key));
-    if (owners || isDeepStrictEqual(now.get(key), value)) return [];
-    const [section = "", ...name] = key.split(" ");
-    const path = name.length > 0 ? [section, name.join(" ")] : [section];
+  function change<T>(
+    path: string[],
+    of: (settings: Settings) => T | undefined,
+    words: (value: T) => Change,
+  ): Change[] {
+    const [now, next] = [of(project), of(wanted)];
+    const owners = now !== undefined && !isDeepStrictEqual(now, earlier && of(earlier));
+    if (now !== undefined && next === undefined && !owners)
+      return [{ text: `No longer: ${words(now).text}`, set: [[path, undefined]] }];
+    if (next === undefined || isDeepStrictEqual(now, next)) return [];
+    const told = words(next);
     return [
       {
-        text: value === undefined ? `no longer ${key}` : `${key}: ${JSON.stringify(value)}`,
-        set: [[path, value]],
+        ...told,
+        text: `${told.text}${owners ? " (in place of your own setting)" : ""}`,
+        set: [[path, next]],
       },
     ];
-  });
-  const worktreeFiles = wanted.worktreeFiles.filter((pattern) => !project.worktreeFiles.includes(pattern));
+  }
+  const worktreeFiles = wanted.worktreeFiles
+    .map(checkedCopyPattern)
+    .filter((pattern) => !project.worktreeFiles.includes(pattern));
   return [
-    ...changes,
-    ...(worktreeFiles.length > 0
-      ? [{ text: `worktreeFiles: ${worktreeFiles.join(", ")}`, worktreeFiles }]
-      : []),
+    ...Object.keys({ ...earlier?.envFiles, ...wanted.envFiles }).flatMap((name) =>
+      change(
+        ["envFiles", name],
+        ({ envFiles }) => envFiles[name],
+        (choice) => envFileWords(name, choice),
+      ),
+    ),
+    ...change(["worktreeSetup"], ({ worktreeSetup }) => worktreeSetup, setupWords),
+    ...(worktreeFiles.length > 0 ? [{ ...copyWords(worktreeFiles), worktreeFiles }] : []),
   ];
 }
 
-/** A start for a team. Variables are left out, since they may be secrets, and so are rules that lapse. */
+/** A start for a team. Rules that lapse are left out. */
 export function profileOf({ grants, rules, envFiles, worktreeFiles, worktreeSetup }: Project): string {
   const lasting = rules.filter(({ until, session }) => (until ?? session) === undefined);
   return stringify({

@@ -89,9 +89,12 @@ async function workOut(
   const proposal = {
     digest: hash("sha256", JSON.stringify([name, suggestions])),
     changes: suggestions.flatMap(({ topic, text }) => (text === undefined ? [] : { topic, text })),
+    grants: suggestions.flatMap(({ grant }) => grant ?? []),
+    risks: suggestions.flatMap(({ risk }) => risk ?? []),
     toolchains: toolchainsOf(footing.project, footing.scope.home).names,
     notes,
     profile: team.profile,
+    accepted: footing.project.profile?.digest ?? null,
   };
   return { name, proposal, suggestions };
 }

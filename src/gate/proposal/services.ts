@@ -1,32 +1,40 @@
 // The local services that a project's Compose files and env files name.
+import { localPortsIn } from "../env-files/harmless.ts";
 import { composeFilesIn, publishedIn } from "./compose.ts";
-import { type FoundEnvFile, localPortsIn } from "./env.ts";
+import type { FoundEnvFile } from "./env.ts";
 import { opening, type Suggestion, type Survey } from "./suggestion.ts";
+import { GRANT_WORDS } from "./words.ts";
 
 const MOST_SERVICES = 30;
+/** A repository chooses both a port and its label. On these there is likelier to be a login, a debugger or a cluster. */
+const NEVER = new Set([22, 3389, 5005, 5678, 5900, 6443, 8888, 9222, 9229]);
 
 export function suggestServices(survey: Survey, envFiles: FoundEnvFile[]): Suggestion[] {
   const { scope, project, tree } = survey;
   const files = composeFilesIn(tree);
-  const named = [
-    ...files
-      .flatMap((file) => publishedIn(survey, file))
-      .map(({ port, service, file }) => ({ port, source: `${service} in ${file}` })),
-    ...envFiles.flatMap(({ name, entries }) =>
-      localPortsIn(entries).map(({ port, key }) => ({ port, source: `${key} in ${name}` })),
-    ),
-  ];
-  const ports = [...Map.groupBy(named, ({ port }) => port)].flatMap(([port, each]): Suggestion[] => {
-    const rules = opening(scope, `localhost:${port}`);
-    const text = `Commands can reach localhost:${port} (${each[0]?.source}). Undo does not cover what they do there.`;
-    return rules.length > 0 ? [{ topic: "services", text, rules }] : [];
-  });
-  const text =
-    "Agents can ask to run a command outside the sandbox, such as docker compose up. Each needs your yes, or a rule.";
+  const inEnv = envFiles.flatMap(({ name, entries }) =>
+    localPortsIn(entries).map(({ port, key, own }) => ({ port, own, source: `${key} in ${name}` })),
+  );
+  const inCompose = publishedIn(survey, files).map(({ port, service, file }) => ({
+    port,
+    own: false,
+    source: `${service} in ${file}`,
+  }));
+  const ports = [...Map.groupBy([...inCompose, ...inEnv], ({ port }) => port)]
+    .filter(([port, all]) => !NEVER.has(port) && !all.some(({ own }) => own))
+    .slice(0, MOST_SERVICES)
+    .flatMap(([port, [first]]): Suggestion[] => {
+      const rules = opening(scope, `localhost:${port}`);
+      return rules.length > 0
+        ? [{ topic: "services", text: `Commands can reach localhost:${port} (${first?.source}).`, rules }]
+        : [];
+    });
   const asking =
     files.length > 0 && !project.grants.includes("terminal") && scope.outside.security === "allowlist";
-  return [
-    ...(asking ? [{ topic: "terminal", text, grant: "terminal" } as const] : []),
-    ...ports.slice(0, MOST_SERVICES),
-  ];
+  const terminal: Suggestion = { topic: "terminal", text: GRANT_WORDS.terminal, grant: "terminal" };
+  const caution: Suggestion = {
+    topic: "services",
+    risk: "Undo does not cover what commands do in a local service.",
+  };
+  return [...(asking ? [terminal] : []), ...ports, ...(ports.length > 0 ? [caution] : [])];
 }

@@ -14,6 +14,8 @@ import type { Footing } from "../projects.ts";
 export interface Suggestion {
   topic: Proposal["changes"][number]["topic"];
   text?: string;
+  /** What could be misused. It is said last, just before the question. */
+  risk?: string;
   grant?: Grant;
   rules?: Draft[];
   /** By their ids. */
@@ -23,6 +25,9 @@ export interface Suggestion {
   worktreeFiles?: string[];
   tokens?: (Registry & { authorization: string })[];
 }
+
+/** Files with these words in their paths describe other machines. */
+export const DEPLOYED = /(\b|_)(prod|production|staging|stage|live|deploy)(\b|_)/i;
 
 /** What a part of the proposal looks at. */
 export interface Survey extends Footing {

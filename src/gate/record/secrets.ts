@@ -5,6 +5,7 @@ import { keysPlace, type KeyStore, readKeys, writeKeys } from "../../base/vault-
 import { KEY_BYTES, type Keys, maskOf, type Place, seal, unseal } from "../../base/vault.ts";
 import type { SecretView } from "../../wire/access.ts";
 import { tried } from "../../wire/result.ts";
+import { versionOf } from "../files/resolve.ts";
 
 type Row = Place & { sealed: string; at: number };
 
@@ -13,7 +14,8 @@ export class Secrets {
   readonly #database: Database;
   readonly #store: KeyStore;
   readonly #turns = new Turns();
-  #keys: Keys | undefined;
+  /** With the version of the file that they came from. */
+  #known: { keys: Keys | undefined; version: string } | undefined;
 
   constructor(database: Database, store: KeyStore) {
     this.#database = database;
@@ -62,8 +64,8 @@ export class Secrets {
     );
   }
 
-  /** Both keys are kept until every row has the new one, so a crash loses nothing. Returns how many were sealed anew. */
-  rotate(): Promise<number> {
+  /** Both keys are kept until every row has the new one, so a crash loses nothing. */
+  rotate(): Promise<{ sealed: number; unopened: number }> {
     return this.#withKeys(async (old) => {
       const key = randomBytes(KEY_BYTES);
       await this.#keep([key, ...old]);
@@ -73,20 +75,22 @@ export class Secrets {
       this.#database.durably(() => resealed.forEach((row) => this.#save(row)));
       this.#database.scrub();
       await this.#keep([key]);
-      return resealed.length;
+      return { sealed: resealed.length, unopened: this.#rows().length - resealed.length };
     });
   }
 
   #withKeys<T>(work: (keys: Keys) => T | Promise<T>): Promise<T> {
     return this.#turns.take(async () => {
-      this.#keys ??= await readKeys(this.#store);
-      return work(this.#keys ?? (await this.#keep([randomBytes(KEY_BYTES)])));
+      const version = versionOf([this.#store.file]);
+      if (this.#known?.version !== version) this.#known = { keys: await readKeys(this.#store), version };
+      return work(this.#known.keys ?? (await this.#keep([randomBytes(KEY_BYTES)])));
     });
   }
 
   async #keep(keys: Keys): Promise<Keys> {
     await writeKeys(this.#store, keys);
-    return (this.#keys = keys);
+    this.#known = { keys, version: versionOf([this.#store.file]) };
+    return keys;
   }
 
   #sealedAt({ row, field }: Place): string | undefined {

@@ -68,6 +68,8 @@ const SOURCE_CODE =
   /^(?:\/[^/]+){2,}(?<!\/crates|\/@[^/]+)\/(?:archive|raw|blob|src|get|media|tarball|zipball|releases|artifacts|repository)\//i;
 /** What a server might read as another path than we do. */
 const AMBIGUOUS = /\/\/|(?:\/|%2f)\.+(?:\/|%2f|$)|[;\\]|%(?!2f)/i;
+/** Artifactory answers these with the caller's own credential. */
+const OWN_LOGIN = /\/api\/npm\/(?:auth(?:\/|$)|[^/]+\/auth\/(?!-\/))/i;
 const LONGEST_PATH = 1024;
 
 /** The request must be sent with `url`'s own path, which has no dot segments left. */
@@ -75,7 +77,7 @@ export function isDownload(registry: Registry, method: string, url: URL): boolea
   const base = new URL(registry.url);
   const path = plain(url.pathname);
   if ((method !== "GET" && method !== "HEAD") || url.origin !== base.origin || url.search) return false;
-  if (path.length > LONGEST_PATH || AMBIGUOUS.test(path)) return false;
+  if (path.length > LONGEST_PATH || AMBIGUOUS.test(path) || OWN_LOGIN.test(path)) return false;
 
   const layout = LAYOUTS[registry.tool];
   const own = plain(base.pathname).replace(/\/*$/, "/");

@@ -1,5 +1,5 @@
 // The owner's changes to a project's registries.
-import { addressOf, destinationIn } from "../../policy/net-pattern.ts";
+import { addressOf, destinationIn, isLoopbackName } from "../../policy/net-pattern.ts";
 import type { Registry, RegistryView } from "../../wire/access.ts";
 import type { Params } from "../../wire/api.ts";
 import { projectOf } from "../../wire/names.ts";
@@ -23,6 +23,12 @@ export async function addRegistry(
   { registry, token, ...where }: Params<"registry.add">,
 ): Promise<RegistryView> {
   const name = projectOf(gate.projects.find(where));
+  const at = destinationIn(registry.url);
+  if (token !== undefined && registry.url.startsWith("http:") && !isLoopbackName(at?.host ?? ""))
+    throw new Failure(
+      "invalid_input",
+      "The token would cross the network in the clear.\nUse the registry's https URL.",
+    );
   if (token !== undefined)
     await gate.secrets.put(tokenPlace(name, registry), authorizationFor(registry, token));
   saveRules(gate, name, [

@@ -30,6 +30,7 @@ const NO_LOGIN = /could not read (Username|from remote repository)/i;
 const OWN_SANDBOX = /No usable sandbox|without --no-sandbox|SUID sandbox helper|Chromium sandboxing failed/;
 /** Chromium says so whenever /proc is read-only. */
 const HARMLESS = /adjust OOM score/;
+const HOOK_INSTALL = /\.git\/hooks\b|\/run\/interlock\//;
 const MOST_NOTES = 3;
 
 export function explain(aftermath: Aftermath): string[] {
@@ -59,8 +60,10 @@ function wantedKeys({ project, scope, output }: Aftermath): string[] {
           `The owner signs commits, and the key is out of reach. Do not commit unsigned; the owner can let the host sign with: ${mend}`,
         ]
       : []),
-    ...(NO_LOGIN.test(output) && Object.keys(project.remotes).length === 0
-      ? [`The owner's git credentials are out of reach. They can let the host fetch with: ${mend}`]
+    ...(NO_LOGIN.test(output)
+      ? [
+          `The owner's git credentials are out of reach, and the host fetches only from the remotes that they agree to in: ${mend}`,
+        ]
       : []),
     ...(OWN_SANDBOX.test(output)
       ? ["Chromium cannot start a sandbox of its own inside this one. Pass --no-sandbox."]
@@ -69,6 +72,10 @@ function wantedKeys({ project, scope, output }: Aftermath): string[] {
 }
 
 function readOnly({ scope, layout, cwd }: Aftermath, line: string): string[] {
+  if (HOOK_INSTALL.test(line))
+    return [
+      "Git's hooks are the owner's to install. Those of husky and lefthook run in the sandbox all the same.",
+    ];
   const guarded = pathsIn(line, cwd).flatMap((path) => {
     const mount = guardOver(layout.mounts, path);
     return mount && mount.access !== "write" ? [{ path, mount }] : [];

@@ -43,17 +43,17 @@ export class GitView {
   readonly #site: Site;
   readonly #answers = new Map<string, { stamp: string; answer: Promise<string[] | undefined> }>();
 
-  #owners: { stamp: string; settings: Promise<Setting[]> } | undefined;
+  #owners: { stamp: string; setup: object | undefined; settings: Promise<Setting[]> } | undefined;
 
   constructor(site: Site) {
     this.#site = site;
   }
 
-  /** `support` is where commands see the support folder. `more` are further settings, and `envFiles` those that the owner names. */
+  /** `support` is where commands see the support folder. `envFiles` are those that the owner names. */
   async of(
     mounts: readonly Mount[],
     support: string,
-    more: Record<string, string>,
+    { settings: more, setup }: { settings: Record<string, string>; setup: object | undefined },
     envFiles: string[],
   ): Promise<View> {
     const { root, home } = this.#site;
@@ -91,7 +91,7 @@ export class GitView {
         likenesses.set(mount, names.some((name) => taken.has(name)) ? [] : files);
     }
 
-    const settings = await this.#settings();
+    const settings = await this.#settings(setup);
     const textAt = (path: string): string => tried(() => readFileSync(withHome(path, home), "utf8")) ?? "";
     const ignores = [
       textAt(settings["core.excludesfile"] ?? join(configHome(home), "git", "ignore")),
@@ -160,11 +160,11 @@ export class GitView {
   }
 
   /** Only the owner's own files are read: a repository's config must not choose what the host opens. */
-  async #settings(): Promise<Record<string, string>> {
+  async #settings(setup: object | undefined): Promise<Record<string, string>> {
     const { root, home } = this.#site;
     const stamp = versionOf([join(home, ".gitconfig"), join(configHome(home), "git", "config")]);
-    if (this.#owners?.stamp !== stamp)
-      this.#owners = { stamp, settings: settingsOf(root, home, CARRIED_OVER) };
+    if (this.#owners?.stamp !== stamp || this.#owners.setup !== setup)
+      this.#owners = { stamp, setup, settings: settingsOf(root, home, CARRIED_OVER) };
     const settings = (await this.#owners.settings).filter(({ owners }) => owners);
     return Object.fromEntries(settings.map(({ key, value }) => [key, value]));
   }

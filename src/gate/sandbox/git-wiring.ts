@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { escapePath } from "../../policy/path-pattern.ts";
 import { BROKER_PROGRAMS, SIGNER, TRANSPORT } from "../broker/programs.ts";
 import { gitFolderOf } from "../git/folder.ts";
-import { hooksFolderOf } from "../git/hooks.ts";
+import { gitSetupOf } from "../git/hooks.ts";
 import { managedHooks } from "../git/managed-hooks.ts";
+import { asVariables } from "../git/settings.ts";
 import type { Footing } from "../projects.ts";
 import { configText } from "./git-view.ts";
 import { keepFile, keepPrograms } from "./support.ts";
@@ -15,6 +16,8 @@ export interface GitWiring {
   folders: string[];
   /** For every repository in the sandbox, unless its own settings differ. */
   settings: Record<string, string>;
+  /** A new one whenever any of git's files of settings has changed. */
+  setup: object | undefined;
 }
 
 /** `inside` is where commands see the support folder. */
@@ -25,25 +28,32 @@ export function gitWiringOf({ project, scope, workspace }: Footing, inside: stri
   const brokered = signing !== undefined || Object.keys(remotes).length > 0;
   const programs = brokered ? join(inside, keepPrograms(support, BROKER_PROGRAMS)) : "";
   const signer = signing && { [`gpg.${signing.format}.program`]: join(programs, SIGNER) };
-  const installed = hooksFolderOf(project, root, home);
-  const hooks = installed && grants.includes("write") ? managedHooks(root, installed) : undefined;
+  const setup = gitSetupOf(project, root, home);
+  const hooks = setup && grants.includes("write") ? managedHooks(root, setup.folder) : undefined;
+  // Git crashes on a remote that has a transport and no URL.
+  const served = setup?.remotes.filter((name) => Object.hasOwn(remotes, name)) ?? [];
 
   const own = {
     ...signer,
-    ...Object.fromEntries(Object.keys(remotes).map((name) => [`remote.${name}.vcs`, TRANSPORT])),
+    ...Object.fromEntries(served.map((name) => [`remote.${name}.vcs`, TRANSPORT])),
     ...(hooks && { "core.hookspath": join(inside, keepPrograms(support, hooks.scripts)) }),
   };
   const gitFolder = Object.keys(own).length > 0 ? gitFolderOf(root) : undefined;
-  // Settings that come by variables win over the repository's.
-  const index = Number(project.env["GIT_CONFIG_COUNT"] ?? 0);
-  const included = gitFolder && {
-    GIT_CONFIG_COUNT: String(index + 1),
-    [`GIT_CONFIG_KEY_${index}`]: `includeIf.gitdir:${escapePath(gitFolder)}.path`,
-    [`GIT_CONFIG_VALUE_${index}`]: join(inside, keepFile(support, configText(own))),
-  };
+  const included =
+    gitFolder &&
+    asVariables(
+      [
+        {
+          key: `includeIf.gitdir:${escapePath(gitFolder)}.path`,
+          value: join(inside, keepFile(support, configText(own))),
+        },
+      ],
+      Number(project.env["GIT_CONFIG_COUNT"] ?? 0),
+    );
   return {
     variables: { ...hooks?.variables, ...included },
     folders: brokered ? [programs] : [],
     settings: signer ?? {},
+    setup,
   };
 }

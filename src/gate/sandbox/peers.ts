@@ -1,13 +1,15 @@
-// Plain TCP carries no credential, so the kernel is asked whose connection it is.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+// Asks the kernel whose connection it is.
+import { readdirSync, readlinkSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { tried } from "../../wire/result.ts";
 
 const peers = new WeakMap<Socket, string | undefined>();
 
 /** `first` is the first process of a sandbox, whose own /proc lists all the others. */
-export function isPeerOf(connection: Socket, first: number | undefined): boolean {
-  const peer = peers.get(connection) ?? tried(() => peerOf(connection, `/proc/${first}/net`));
+export async function isPeerOf(connection: Socket, first: number | undefined): Promise<boolean> {
+  const peer =
+    peers.get(connection) ?? (await peerOf(connection, `/proc/${first}/net`).catch(() => undefined));
   peers.set(connection, peer);
   const proc = `/proc/${first}/root/proc`;
   const holds = (pid: string): boolean =>
@@ -16,13 +18,12 @@ export function isPeerOf(connection: Socket, first: number | undefined): boolean
 }
 
 /** The other end, as a descriptor's link names it. The table's columns are in proc_net_tcp(5). */
-function peerOf({ remotePort = 0, localPort = 0 }: Socket, net: string): string | undefined {
+async function peerOf({ remotePort = 0, localPort = 0 }: Socket, net: string): Promise<string | undefined> {
   const [from, to] = [remotePort, localPort].map((port) => port.toString(16).padStart(4, "0"));
   const row = new RegExp(String.raw`:${from} \w+:${to}(?: +\S+){6} +([1-9]\d*)`, "i");
-  const inode = ["tcp", "tcp6"]
-    .values()
-    .map((table) => row.exec(readFileSync(`${net}/${table}`, "latin1"))?.[1])
-    .find(Boolean);
+  const inodeIn = async (table: string): Promise<string | undefined> =>
+    row.exec(await readFile(`${net}/${table}`, "latin1"))?.[1];
+  const inode = (await inodeIn("tcp")) ?? (await inodeIn("tcp6"));
   return inode && `socket:[${inode}]`;
 }
 

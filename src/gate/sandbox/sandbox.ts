@@ -66,7 +66,7 @@ export interface Process {
   /** Reaches every process that the command started. */
   kill(signal: "SIGTERM" | "SIGKILL"): void;
   /** Whether one of them is at the other end of a connection to a forwarded port. */
-  made?(connection: Socket): boolean;
+  made?(connection: Socket): Promise<boolean>;
 }
 
 export interface Endpoint {

@@ -32,7 +32,7 @@ export async function settingOf(
   const { mounts, config } = await workspace.gitView.of(
     bare.mounts,
     support,
-    wiring.settings,
+    wiring,
     Object.keys(project.envFiles),
   );
   return {

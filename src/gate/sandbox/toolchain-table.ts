@@ -30,6 +30,7 @@ const CONDA_SETTINGS = [
   "condarc.d",
   ".mambarc",
   "conda-meta/state",
+  "conda-meta/history",
   "etc/conda/activate.d/env_vars.sh",
 ];
 
@@ -161,6 +162,12 @@ export const TOOLCHAINS: Toolchain[] = [
       "etc/homebrew",
       "etc/my.cnf",
       "etc/redis.conf",
+      "etc/valkey.conf",
+      "etc/mongod.conf",
+      "etc/rabbitmq",
+      "etc/*.key",
+      "Library/Taps",
+      "Homebrew/Library/Taps",
       "etc/odbc.ini",
       "etc/wireguard",
       `opt/pyenv/${PIP_REHASH}`,
@@ -181,6 +188,7 @@ export const TOOLCHAINS: Toolchain[] = [
 
 /** Files in an installation that stay out if they hold a credential. */
 export const INSTALL_SETTINGS = ["etc/npmrc", "pip.conf", "uv-receipt.toml", "pipx_metadata.json"];
+export const SYSTEM_SETTINGS = ["/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"];
 /** What any other `bin` folder on PATH needs beside it. */
 export const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 

@@ -9,7 +9,14 @@ import { PNPM_VARIABLES, pnpmOf } from "./pnpm.ts";
 import type { Mount, PrivateFolder } from "./sandbox.ts";
 import { Sightings } from "./sightings.ts";
 import { foldersOf, type Owner, privateAt, standsApart, usualPlaces } from "./toolchain-places.ts";
-import { BESIDE_BIN, INSTALL_SETTINGS, type Toolchain, TOOLCHAINS, XDG_FOLDERS } from "./toolchain-table.ts";
+import {
+  BESIDE_BIN,
+  INSTALL_SETTINGS,
+  SYSTEM_SETTINGS,
+  type Toolchain,
+  TOOLCHAINS,
+  XDG_FOLDERS,
+} from "./toolchain-table.ts";
 import { VERSION_VARIABLES, versionFilesOf } from "./version-files.ts";
 
 export const SYSTEM_FOLDERS =
@@ -156,6 +163,7 @@ function secretsIn(found: Found[], { onPath }: Owner, seen: Sightings): Mount[] 
   ]);
   const settings = [...installs.filter((path) => seen.isPlain(path)), ...onPath.map(dirname)]
     .flatMap((folder) => INSTALL_SETTINGS.map((name) => join(folder, name)))
+    .concat(SYSTEM_SETTINGS)
     .filter((path) => CREDENTIAL.test(seen.text(path)));
   const named = found.flatMap(({ row, folder }) =>
     (row.hidden ?? []).flatMap((name) => seen.matches(folder, name)),

@@ -1,4 +1,4 @@
-import type { Permit } from "../../policy/decide.ts";
+import { decide, type Permit } from "../../policy/decide.ts";
 import { heldFiles } from "../changes/objects.ts";
 import type { Command } from "../commands/command.ts";
 import { guard } from "../commands/guarding.ts";
@@ -8,7 +8,8 @@ import type { Venue } from "../commands/venue.ts";
 import type { EnvFiles } from "../env-files/choices.ts";
 import { guardOver } from "../files/guards.ts";
 import type { Gate } from "../gate.ts";
-import type { Guest } from "../network/forwards.ts";
+import { stepTo } from "../network/clearance.ts";
+import type { Guest } from "../network/guests.ts";
 import { forwardPorts, serviceOverlays } from "../network/services.ts";
 import { visitorFor } from "../network/visitor.ts";
 import type { Footing } from "../projects.ts";
@@ -49,11 +50,13 @@ export async function inSandbox(
   const kit = new Kit(gate.places.scratch, command.over);
   const guest: Guest = {
     command,
+    mayReach: (destination) =>
+      decide(gate.projects.enter(command.call).scope, [stepTo(destination)]).effect === "allow",
     relay: (socket, destination) => gate.proxy.relay(socket, visitor, destination),
   };
   const { forwards } = workspace;
-  const unforwarded = forwards ? await forwardPorts(scope, command.call.agent, forwards) : [];
-  forwards?.admit(guest);
+  const unforwarded = forwards ? await forwardPorts(gate, command.call, scope, forwards) : [];
+  forwards?.guests.admit(guest);
   const layout = {
     ...bare,
     mounts: envFiles.shownIn(
@@ -75,8 +78,16 @@ export async function inSandbox(
     mounts: layout.mounts,
     approved: [],
     guard: () => guard(footing, layout, command, () => gate.commands.all(command.call.project).length === 1),
-    start: (options) =>
-      sandbox.start({ command: job.script ?? job.command, cwd: job.cwd, env, layout, ...options }),
+    async start(options) {
+      const process = await sandbox.start({
+        command: job.script ?? job.command,
+        cwd: job.cwd,
+        env,
+        layout,
+        ...options,
+      });
+      return { ...process, ended: process.ended.finally(() => forwards?.guests.seeOff(guest)) };
+    },
     notes(output, failed) {
       const causes = output === undefined ? [] : explain({ ...place, output, failed });
       const stayed = job.inspection ? [STAYED] : [];

@@ -55,7 +55,7 @@ export const access: Tool<z.infer<typeof input>> = {
             saveRules(gate, projectOf(caller.project), [
               { effect: "allow", pattern, except: [], ...sessionTerm(gate, caller) },
             ]);
-          const failures = await forwardPorts(gate.projects.enter(caller).scope, caller.agent, forwards);
+          const failures = await forwardPorts(gate, caller, gate.projects.enter(caller).scope, forwards);
           return {
             code: "ok",
             text: withNotes(`New commands can reach ${address}.`, [...later, ...failures]),

@@ -7,6 +7,7 @@ import { shown } from "../../policy/paths.ts";
 import { analyse } from "../../policy/shell/analyse.ts";
 import type { Question } from "../../wire/api.ts";
 import { Failure, messageOf } from "../../wire/result.ts";
+import { refuseBrokeredPush } from "../broker/push.ts";
 import { basisOf } from "../commands/basis.ts";
 import { launch } from "../commands/launch.ts";
 import { lossesOf } from "../commands/losses.ts";
@@ -76,6 +77,7 @@ export const run: Tool<z.infer<typeof input>> = {
       stage() {
         if (!statOf(folder)?.isDirectory())
           throw new Failure("not_found", `${shown(scope, folder)} is not a folder.\nPass another cwd.`);
+        if (!inspection) refuseBrokeredPush(footing, line);
         const job = {
           command,
           script: inspection && line.script,

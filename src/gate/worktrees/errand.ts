@@ -6,7 +6,7 @@ import { OWNER } from "../../wire/names.ts";
 import { Failure } from "../../wire/result.ts";
 import { runLines } from "../commands/errand.ts";
 import type { Gate } from "../gate.ts";
-import { signingVisitor } from "../network/visitor.ts";
+import { errandVisitor } from "../network/visitor.ts";
 
 export interface Errand {
   /** The project or worktree to run in. */
@@ -19,7 +19,7 @@ export interface Errand {
   sources?: string[];
 }
 
-/** What the lines printed. They have the commit grant, which an agent may lack, and no network. */
+/** What the lines printed. They have the commit grant, which an agent may lack, and of the network only the broker. */
 export async function runErrand(
   gate: Gate,
   { purpose, lines, sources = [], ...errand }: Errand,
@@ -31,7 +31,7 @@ export async function runErrand(
     sources.map((path) => `write(${escapePath(path)}/)`),
   );
   const over = new AbortController();
-  const credential = gate.proxy.admit(signingVisitor(gate, caller, over.signal), over.signal);
+  const credential = gate.proxy.admit(errandVisitor(gate, caller, over.signal), over.signal);
   const running = runLines(gate, footing, { scope, settled: [] }, lines, { credential });
   const { ok, stdout, stderr } = await running.finally(() => over.abort());
   if (ok) return stdout;

@@ -41,7 +41,7 @@ export function setWorktreeFiles(gate: Gate, params: Params<"worktree.files">): 
   if (unknown !== undefined)
     throw new Failure("not_found", `${unknown} is not on the list.\nSee: interlock worktree files`);
   if (params.add.length + params.remove.length === 0) return before;
-  const after = [...new Set([...before, ...params.add.map(checked)])].filter(
+  const after = [...new Set([...before, ...params.add.map(checkedCopyPattern)])].filter(
     (pattern) => !params.remove.includes(pattern),
   );
   changePolicy(gate, name, `worktree files ${after.join(" ")}`, (edit) =>
@@ -98,7 +98,7 @@ async function copy(source: string, target: string, name: string): Promise<void>
   );
 }
 
-function checked(pattern: string): string {
+export function checkedCopyPattern(pattern: string): string {
   try {
     if (/^([/~]|$)|(^|\/)\.\.(\/|$)/.test(pattern)) throw new Error("give a path inside the project");
     return parsePathPattern(pattern);

@@ -65,6 +65,17 @@ function statements(program: string, option: string, long: string): Launcher {
       .map(([, kind = ""]) => spelled(program, option, `drop ${kind.toLowerCase()}`));
 }
 
+const mongo: Launcher = (args) =>
+  args.some(({ text }) => text.includes("dropDatabase"))
+    ? [spelled("mongosh", "--eval", "dropDatabase")]
+    : [];
+
+/** They set variables, and run what follows `--`. */
+const afterDashes: Launcher = (args) => {
+  const at = args.findIndex(({ text }) => text === "--");
+  return at < 0 ? [] : [{ line: sourceOf(args.slice(at + 1)) }];
+};
+
 function spelled(...words: string[]): Launch {
   return { line: sourceOf(words.map((text) => ({ text }))) };
 }
@@ -81,6 +92,8 @@ const LAUNCHERS = new Map(
       ["rails rake", eachTask("rails", /^db:[\w:]+/)],
       ["mix", eachTask("mix", /^ecto\.\w+/)],
       ["redis-cli valkey-cli", redis],
+      ["mongosh mongo", mongo],
+      ["mise op infisical doppler", afterDashes],
       ["psql", statements("psql", "-c", "--command")],
       ["mysql mariadb", statements("mysql", "-e", "--execute")],
     ] satisfies [string, Launcher][]

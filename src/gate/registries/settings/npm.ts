@@ -152,8 +152,6 @@ function globalLayer(reader: Reader, settings: Layer): Layer | undefined {
     reader.note(
       `Commands may read ${path} too, and its cafile then keeps npm from trusting a registry that has a token. Move that line to ~/.npmrc.`,
     );
-  if (loginsIn(layer).length > 0)
-    reader.note(`Commands may read ${path}, which holds a login. Move that to ~/.npmrc.`);
   return layer;
 }
 

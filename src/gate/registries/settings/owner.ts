@@ -20,6 +20,10 @@ export interface OwnersRegistries {
   notes: string[];
 }
 
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** Digits among letters, or letters that keep changing case, as no name has them. */
+const RANDOM = /(\d+[A-Za-z]+){3}|([a-z]{1,2}[A-Z]{1,3}){4}/;
+
 export async function ownersRegistries(owner: Owner): Promise<OwnersRegistries> {
   const reader = new Reader(owner);
   const usage = usageOf(reader.owner.root);
@@ -57,12 +61,17 @@ export async function ownersRegistries(owner: Owner): Promise<OwnersRegistries> 
 
 /** The note quotes nothing: a mistyped setting may hold a password anywhere. */
 function isUsable(reader: Reader, { authorization = "", ...entry }: Entry): boolean {
-  const secrets = reader.variables(/^(?=.*(?:TOKEN|SECRET|PASSWORD|KEY)$)/i).map(([, value]) => value);
+  const secrets = reader.variables(/^(?=.*(?:TOKEN|SECRET|PASS|KEY|AUTH|CRED))/i).map(([, value]) => value);
   const path = URL.parse(entry.url)?.pathname.split("/") ?? [];
   const fault = [
     !registry.safeParse(entry).success && "its URL is not plain http or https, or its name is unusual",
     /[^ -~]/.test(authorization) && "its token has a character that a header cannot hold",
-    secrets.some((secret) => path.includes(secret)) && "the path of its URL holds a token",
+    path.some(
+      (part) =>
+        part !== "" &&
+        (secrets.includes(part) || (part.length >= 12 && RANDOM.test(part) && !UUID.test(part))),
+    ) &&
+      "the path of its URL seems to hold a token, which commands would see. If it does not, use interlock registry add",
   ].find(Boolean);
   if (fault) reader.note(`One of ${entry.tool}'s registries was left out: ${fault}.`);
   return !fault;

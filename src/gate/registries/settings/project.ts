@@ -85,7 +85,9 @@ function notesOn(name: string, text: string): string[] {
   const needed = new Set([...settings.matchAll(/\$\{(\w+)\}/g)].map(([, variable]) => variable));
   const instead = `Only a token in your own ~/${name} is carried over.`;
   return [
-    literal.test(settings) ? `The project's ${name} holds a token. ${instead}` : [],
+    literal.test(settings)
+      ? `The project's ${name} holds a token, which agents can read. Move it: ${instead.toLowerCase()}`
+      : [],
     [...needed].map(
       (variable) =>
         `The project's ${name} needs the variable ${variable}, which commands do not get. ${instead}`,
