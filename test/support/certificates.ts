@@ -9,11 +9,22 @@ export function companyCertificates(...names) {
     const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", `${name}.key`];
     execFileSync(
       "openssl",
-      ["req", "-x509", ...key, "-out", `${name}.crt`, "-subj", `/CN=${name}`, ...args],
+      [
+        "req",
+        "-config",
+        "/dev/null",
+        "-x509",
+        ...key,
+        "-out",
+        `${name}.crt`,
+        "-subj",
+        `/CN=${name}`,
+        ...args,
+      ],
       { cwd, stdio: "pipe" },
     );
   };
-  make("company");
+  make("company", "-addext", "basicConstraints=critical,CA:TRUE");
   const extensions = [
     `subjectAltName=${names.map((name) => `DNS:${name}`).join()}`,
     "basicConstraints=CA:FALSE",

@@ -13,7 +13,7 @@ import { type Front, frontAt, registriesAt } from "../registries/front.ts";
 import { secured } from "../registries/trust.ts";
 import { WEB_PORTS } from "../sandbox/namespace.ts";
 import { type Clearance, clearanceFor, stepTo } from "./clearance.ts";
-import { connectAlong, type Route } from "./route.ts";
+import { connectAlong, knownAddresses, type Route } from "./route.ts";
 
 export interface Visitor extends Pick<Clearance, "route"> {
   /** With `secure`, the host is the client in TLS. */
@@ -52,7 +52,10 @@ export function visitorFor(gate: Gate, command: Command, cwd: string): Visitor {
   async function connect(route: Route, secure: boolean): Promise<Socket> {
     const { project } = placeIn(gate.policy.current(), call.project);
     const socket = await connectAlong(gate.internet, route);
-    const isService = route.local || (route.way === "forward" && !WEB_PORTS.includes(route.port));
+    // A web server that has a name counts as the web, even on a private network, where company mirrors are.
+    const isService = WEB_PORTS.includes(route.port)
+      ? route.local && knownAddresses(route.host)
+      : route.local || route.way === "forward";
     if (isService && registriesAt(project, route).length === 0) command.reached(addressOf(route));
     socket.on("error", () => {});
     return secure ? secured(socket, route.host, project) : socket;

@@ -37,7 +37,7 @@ export function suggestEnv({ project, scope }: Survey, files: FoundEnvFile[]): S
     const hidden = [...new Set(entries.map(({ key }) => key))].filter((key) => !keys.includes(key));
     const freshLogins = logins.filter((key) => fresh.includes(key));
     const text = [
-      `Of ${name}, they can read ${someOf(fresh)}, while the values are plainly no secret or lead only to this machine.`,
+      `Of ${name}, agents can read ${someOf(fresh)}, while the values are plainly no secret or lead only to this machine.`,
       ...(freshLogins.length > 0
         ? [`That includes the login of a local service, in ${freshLogins.join(", ")}.`]
         : []),

@@ -32,7 +32,7 @@ async function suggestSigning({ gate, project, scope, shell, note }: Survey): Pr
   const keyring = format !== "ssh" && shell["GNUPGHOME"]?.startsWith("/") && shell["GNUPGHOME"];
   const signing = { format, key, program, ...(keyring && { keyring }) };
   if (isDeepStrictEqual(signing, project.signing)) return [];
-  const text = `The host signs their commits, and nothing else, with your key ${key}. They never see it.`;
+  const text = `The host signs commits, and nothing else, with your key ${key}. Agents never see it.`;
   return [{ topic: "signing", text, set: [[["signing"], signing]] }];
 }
 
@@ -60,7 +60,7 @@ async function suggestRemotes({ gate, project, scope, shell, note }: Survey): Pr
   const list = Object.entries(remotes).map(([name, url]) => `${name} (${url})`);
   const text =
     list.length > 0
-      ? `The host fetches for them from ${list.join(", ")} with your credentials${sshCommand ? `, by running ${sshCommand}` : ""}. It never pushes.`
+      ? `The host fetches for agents from ${list.join(", ")} with your credentials${sshCommand ? `, by running ${sshCommand}` : ""}. It never pushes.`
       : "The host no longer fetches from any remote.";
   return [
     {

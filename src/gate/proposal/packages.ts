@@ -86,7 +86,7 @@ export async function suggestRegistries(survey: Survey): Promise<Suggestion[]> {
   const certificates = [...new Set([...project.certificates, ...found.certificates])];
   if (!isDeepStrictEqual(certificates, project.certificates))
     suggestions.push({
-      text: `They trust the certificates in ${found.certificates.join(", ")}.`,
+      text: `Commands trust the certificates in ${found.certificates.join(", ")}.`,
       set: [[["certificates"], certificates]],
     });
   return suggestions.map((each) => ({ ...each, topic: "registries" }));

@@ -47,7 +47,7 @@ export function envFileWords(name: string, choice: EnvFile): Words {
       text: `Commands can read all of ${name}.`,
       risk: `The values of ${name} are masked in output, which stops accidents, not intent.`,
     };
-  const text = `Of ${name}, they can read ${choice.keys.join(", ")}`;
+  const text = `Of ${name}, agents can read ${choice.keys.join(", ")}`;
   return choice.whileHarmless
     ? { text: `${text}, while the values are plainly no secret or lead only to this machine.` }
     : { text: `${text}.`, risk: `Agents can read those keys of ${name}, whatever you put in them.` };
