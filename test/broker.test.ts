@@ -184,7 +184,10 @@ describe.each(Object.entries({ SSH: overSsh, HTTPS: overHttps }))("fetching over
       `printf '#!/bin/sh\\ntouch ${app.base}/ran' > login; chmod +x login; git config -f ~/work.inc credential.helper $PWD/login`,
     );
     const policy = fs.readFileSync(app.policyFile, "utf8");
-    fs.writeFileSync(app.policyFile, policy.replace(/sshCommand: .*/, "sshCommand: ~/code/app/login -v"));
+    fs.writeFileSync(
+      app.policyFile,
+      policy.replace(/sshCommand: .*/, `sshCommand: env "$HOME"/code/a\\pp/login -v`),
+    );
     expect((await app.run("git fetch")).text).toContain("names a file that agents can change");
     expect(fs.existsSync(`${app.base}/ran`)).toBe(false);
     app.git("remote", "remove", "origin");

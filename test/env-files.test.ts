@@ -79,10 +79,15 @@ test("a value is masked as programs read it, however long, and a short one only 
     `JSON='{"private_key":"inner-secret"}'`,
     `LONG=${"a1".repeat(50_000)}-secret`,
     "CI=1",
+    "declare -x DECLARED=declared-secret",
+    "PEM=-----BEGIN KEY-----\nsecret/body\nsecretTail=\n-----END KEY-----",
+    'MANY={\n  "private_key": "json-secret"\n}',
   ];
   const { run } = await choosing("masked", { ".env": lines.join("\n") });
   const node = `node --env-file=.env -p 'const e = process.env; [e.HASHED, decodeURIComponent(new URL(e.URL).password), JSON.parse(e.JSON)]'`;
-  const { text } = await run(`${node}; . ./.env; echo $SEMI $ESCAPED $DOLLAR $LONG; echo ASCI=12 CI=1`);
+  const { text } = await run(
+    `${node}; cat .env; . <(head -n 9 .env); echo $SEMI $ESCAPED $DOLLAR $LONG; echo ASCI=12 CI=1`,
+  );
   expect(text).not.toContain("secret");
   expect(text).toContain("[masked] [masked] [masked] [masked]\nASCI=12 CI=[masked]\n");
 });
@@ -90,13 +95,14 @@ test("a value is masked as programs read it, however long, and a short one only 
 test("a key that was proposed as harmless is hidden again once its value is not", async () => {
   const files = {
     ".env":
-      "DATABASE_URL=postgres://app:${DB_SECRET}@localhost/app\nDB_SECRET=local\nDRIVER=smtp\nOTHER=x\nPROXY=http://me:pw@localhost:3128\n",
+      "DATABASE_URL=postgres://app:${DB_SECRET}@localhost/app\nDB_SECRET=local\nDRIVER=smtp\nOTHER=x\nPROXY=http://me:pw@localhost:3128\nPROD_URL=postgres://a:b@localhost:6543/a\nVIA=postgres://a:b@localhost/a?host=/cloud\nZk3x=\n",
     ".env.example": "DRIVER=smtp\nOTHER=\n",
   };
   const { consent, run, write } = await createGate(files);
   await consent("env");
   expect((await run("grep -o '^[A-Z_]*' .env")).text).toMatch(/^DATABASE_URL\nDB_SECRET\nDRIVER\n\[/);
   write({ ".env": "DATABASE_URL=postgres://app:live-secret@db.example/app\nDRIVER=smtp\n" });
+  write({ ".env.example": "DATABASE_URL=postgres://app:live-secret@db.example/app\n" });
   const { text } = await run("cat .env");
   expect(text).toMatch(/DRIVER=smtp[^]*no longer shows DATABASE_URL/);
   expect(text).not.toContain("live-secret");

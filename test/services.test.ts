@@ -2,6 +2,8 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import { connect, createServer } from "node:net";
+import { hostname } from "node:os";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { approve, deny } from "../src/gate/answers.ts";
 import { wantedServices } from "../src/gate/network/wanted.ts";
@@ -112,6 +114,46 @@ test("a rule for one agent does not serve another that runs beside it", async ()
   expect(hasty.text).toMatch(/dropped|is denied/);
   expect(db.heard).toEqual([]);
   expect((await run(talk(5432))).text).toMatch(/got 4\n\[It reached/);
+});
+
+test("a connection is not taken for another's that has the same ports", async () => {
+  const { run, callIn, rule, db } = await withService();
+  rule("allow", "net(localhost:5432)", { agent: "tester" });
+  const from = (address) =>
+    `net.connect({ port: 5432, host: "127.0.0.1", localAddress: "${address}", localPort: 40123 })`;
+  await run(`node -e '${from("127.0.0.1")}'`, { background: true });
+  await expect.poll(() => db.heard.length).toBe(1);
+  const others = [2, 3, 4, 5, 6, 7].map(
+    (last) => `${from(`127.0.0.${last}`)}.on("error", () => {}).resume()`,
+  );
+  expect((await callIn("app", "run", { command: `node -e '${others.join(";")}'` }, "other")).text).toContain(
+    "is denied",
+  );
+  expect(db.heard).toHaveLength(1);
+});
+
+test("a service that never closes its end is let go once the command has ended", async () => {
+  const { run, rule, db } = await withService();
+  const open = new Set<any>();
+  db.server
+    .removeAllListeners("connection")
+    .on("connection", (socket) => open.add(socket.on("error", () => open.delete(socket)).resume()));
+  rule("allow", "net(localhost:5432)");
+  await run("printf bye > /dev/tcp/127.0.0.1/5432");
+  expect(open.size).toBe(1);
+  await setTimeout(2500);
+  // Only a closed socket answers a write with an error.
+  await expect.poll(() => open.forEach((socket) => socket.write("x")) ?? open.size).toBe(0);
+});
+
+test("a name that only a rule knows resolves, and one in the machine's hosts file is forwarded", async () => {
+  const { run, rule } = await withService();
+  rule("allow", "net(nexus)");
+  rule("allow", `net(${hostname()}:5432)`);
+  expect((await run("getent hosts nexus; getent hosts other")).text).toMatch(
+    /^127\.61\S+ +nexus\n\[exit code 2/,
+  );
+  expect((await run(talk(5432, hostname()))).text).toContain("got 4");
 });
 
 test("a removed rule frees its port, whichever agent runs next", async () => {

@@ -12,6 +12,10 @@ export const envFile = z.union(
         .boolean()
         .optional()
         .describe("Show each only while its value is plainly no secret, or leads only to this machine."),
+      samples: z
+        .record(z.string(), z.string())
+        .optional()
+        .describe("Values that count as no secret, since the project's sample file has them."),
     }),
   ],
   "write stand-in, masked or { keys: [NAME] }",

@@ -1,7 +1,7 @@
 // Runs the programs that hold the owner's keys: on the machine itself, and outside any repository.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { delimiter } from "node:path";
+import { delimiter, normalize } from "node:path";
 import { text } from "node:stream/consumers";
 import { SYSTEM_PATH } from "../../base/places.ts";
 import { maskSecrets } from "../../base/secrets.ts";
@@ -22,6 +22,7 @@ export interface Started {
 }
 
 const COMPLAINT_CHARS = 600;
+const MOST_WORDS = 8;
 
 /** The owner's PATH, for credential helpers, less every folder that an agent could fill. */
 export function ownersShell(gate: Gate, project: Pick<Project, "searchPath" | "proxy" | "sshAgent">): Shell {
@@ -46,10 +47,21 @@ export function ownersShell(gate: Gate, project: Pick<Project, "searchPath" | "p
 /** Whether a line of shell that the host would run names a file that an agent can change. */
 export function namesAgentsFile(gate: Gate, line: string): boolean {
   const writable = writableUnder(gate.policy.current(), gate.places);
-  const paths = line.replace(/\$\{?HOME\}?|~(?=\/)/g, () => gate.places.home).match(/\/[^\s"';|&]+/g) ?? [];
-  return [line, ...paths].some(
-    (path) => path.startsWith("/") && writable(tried(() => realPath(path)) ?? path),
-  );
+  const words = line
+    .replace(/["'\\]/g, "")
+    .replace(/\$\{?HOME\}?|~(?=\/)/g, () => gate.places.home)
+    .split(/[\s;|&]/);
+  // A path may hold spaces, so each run of words is tried.
+  const paths = words.flatMap((word, at) => {
+    const start = word.indexOf("/");
+    const after = words.slice(at + 1, at + MOST_WORDS);
+    return start < 0
+      ? []
+      : [0, ...after.keys().map((index) => index + 1)].map((more) =>
+          [word.slice(start), ...after.slice(0, more)].join(" "),
+        );
+  });
+  return paths.some((path) => writable(normalize(path)) || writable(tried(() => realPath(path)) ?? path));
 }
 
 export function requireTrusted(gate: Gate, lines: (string | undefined)[]): void {

@@ -9,7 +9,7 @@ import { statOf } from "../files/resolve.ts";
 import type { Footing } from "../projects.ts";
 import type { Kit } from "../sandbox/kit.ts";
 import type { Mount } from "../sandbox/sandbox.ts";
-import { type Entry, readEnvFile } from "./entries.ts";
+import { type EnvText, readEnvFile } from "./entries.ts";
 import { harmlessIn } from "./harmless.ts";
 import { type Mask, maskerOf, maskingsOf } from "./mask.ts";
 
@@ -27,7 +27,7 @@ let last: { key: string; masker: () => Mask } | undefined;
 
 export function envFilesOf({ project, scope }: Footing): EnvFiles {
   const contents = new Map<string, { text: string; whole?: Buffer }>();
-  const masked: Entry[] = [];
+  const masked: EnvText[] = [];
   const notes: string[] = [];
   for (const [name, choice] of Object.entries(project.envFiles)) {
     const path = join(scope.root, name);
@@ -35,11 +35,11 @@ export function envFilesOf({ project, scope }: Footing): EnvFiles {
     const file = readEnvFile(scope.root, name);
     if (!file)
       notes.push(`${name} stays hidden: it is no text file of up to ${LIMITS.settingsBytes / 1024} KB.`);
-    if (file && choice === "masked") masked.push(...file.entries);
+    if (file && choice === "masked") masked.push(file);
     if (!file || otherDenial(scope, path)) continue;
     if (choice === "masked") contents.set(path, { text: file.bare, whole: file.bytes });
     else {
-      const open = choice.whileHarmless ? harmlessIn(scope.root, name, file.entries).keys : choice.keys;
+      const open = choice.whileHarmless ? harmlessIn(file.entries, choice.samples ?? {}).keys : choice.keys;
       const { shown: chosen = [], held = [] } = Object.groupBy(
         file.entries.filter(({ key }) => choice.keys.includes(key)),
         ({ key }) => (open.includes(key) ? "shown" : "held"),
@@ -87,9 +87,10 @@ function fitted(text: string, size: number): Buffer {
   return room > 0 ? Buffer.concat([bytes, Buffer.from(`${"\n".padEnd(room - 1)}\n`.slice(0, room))]) : bytes;
 }
 
-function maskerFor(entries: Entry[]): (() => Mask) | undefined {
-  if (entries.every(({ value }) => value === "")) return undefined;
-  const key = JSON.stringify(entries);
-  if (last?.key !== key) last = { key, masker: maskerOf(maskingsOf(entries)) };
+function maskerFor(files: EnvText[]): (() => Mask) | undefined {
+  if (files.length === 0) return undefined;
+  const [entries, strays] = [files.flatMap((file) => file.entries), files.flatMap((file) => file.strays)];
+  const key = JSON.stringify([entries, strays]);
+  if (last?.key !== key) last = { key, masker: maskerOf(maskingsOf(entries, strays)) };
   return last.masker;
 }

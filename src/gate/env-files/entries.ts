@@ -11,24 +11,42 @@ export interface Entry {
   written: string;
 }
 
-interface EnvText {
+export interface EnvText {
   bytes: Buffer;
   /** With no comments, which often hold the values of earlier days. */
   bare: string;
   entries: Entry[];
+  /** The lines and comments that are no entry. They may be the rest of a value. */
+  strays: string[];
 }
 
 /** A quote that is not closed at the end of a line is an ordinary character, or it could take in the keys below. */
 const QUOTED = String.raw`(?:"(?:\\[^]|[^"\\])*"|'[^']*'|\x60[^\x60]*\x60)(?=[ \t]*(?:#.*)?$)`;
+const PEM = "-----BEGIN[^-]*-----[^-]*-----END.*";
 const ENTRY = new RegExp(
-  String.raw`^[ \t]*((?:export[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*)(?:(${QUOTED})|(.*))`,
+  String.raw`^[ \t]*((?:(?:export|declare -x)[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*)(?:(${QUOTED})|(${PEM}|.*))`,
   "gm",
 );
 export const ENV_NAME = /^\.env(\.|$)|\.env$/i;
 
 export function readEnvFile(root: string, name: string): EnvText | undefined {
   const file = readTextFile(join(root, name));
-  return file && { bytes: file.bytes, bare: withoutComments(file.text), entries: entriesIn(file.text) };
+  return (
+    file && {
+      bytes: file.bytes,
+      bare: withoutComments(file.text),
+      entries: entriesIn(file.text),
+      strays: straysIn(file.text),
+    }
+  );
+}
+
+function straysIn(text: string): string[] {
+  const rest = text.replace(ENTRY, (entry) => /\s#.*$/.exec(entry)?.[0] ?? "");
+  return rest
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 }
 
 function withoutComments(text: string): string {

@@ -1,7 +1,6 @@
 // The keys of an env file that are plainly no secret, or that lead only to a service on this machine.
-import { dirname, join } from "node:path";
 import { maskSecrets } from "../../base/secrets.ts";
-import { type Entry, readEnvFile } from "./entries.ts";
+import type { Entry } from "./entries.ts";
 
 export interface Harmless {
   keys: string[];
@@ -32,19 +31,16 @@ const SERVICES: [RegExp, number][] = [
   [/^mongo/i, 27_017],
   [/^amqp/i, 5672],
 ];
-const SAMPLES = [".env.example", ".env.sample", ".env.template"];
+/** These words mark what belongs to another machine, which a tunnel may bring to localhost. */
+export const DEPLOYED = /(\b|_)(prod|production|staging|stage|live|deploy)(\b|_)/i;
+/** With these, a URL's own host is not the one that is used. */
+const ELSEWHERE = /[?&](host|hostaddr|(unix_)?socket)=/i;
 
-/** `name` is the file's path in the project. */
-export function harmlessIn(root: string, name: string, entries: Entry[]): Harmless {
-  const samples = SAMPLES.map((sample) => join(dirname(name), sample)).filter((sample) => sample !== name);
-  const published = new Set(
-    samples
-      .flatMap((sample) => readEnvFile(root, sample)?.entries ?? [])
-      .map(({ key, value }) => `${key}=${value}`),
-  );
+/** `samples` are values that are public anyway. */
+export function harmlessIn(entries: Entry[], samples: Record<string, string>): Harmless {
   const families = localFamilies(entries);
-  const loginUrls = entries.filter(({ value }) => {
-    const { scheme = "", login } = LOCAL_URL.exec(value)?.groups ?? {};
+  const loginUrls = entries.filter((entry) => {
+    const { scheme = "", login } = localUrlIn(entry) ?? {};
     return login !== undefined && usualPort(scheme) !== undefined;
   });
   const inUrls = new Set(loginUrls.flatMap(({ value }) => value.match(/(?<=\$\{?)\w+/g) ?? []));
@@ -54,7 +50,7 @@ export function harmlessIn(root: string, name: string, entries: Entry[]): Harmle
     families.some(
       (family) => entry.key.startsWith(family) && LOGIN_PART.test(entry.key.slice(family.length)),
     );
-  const isOpen = (entry: Entry): boolean => published.has(`${entry.key}=${entry.value}`) || isPlain(entry);
+  const isOpen = (entry: Entry): boolean => samples[entry.key] === entry.value || isPlain(entry);
 
   // A key that stands twice is shown with both of its values.
   const chosen = [...Map.groupBy(entries, ({ key }) => key)].filter(([, all]) =>
@@ -69,7 +65,7 @@ export function harmlessIn(root: string, name: string, entries: Entry[]): Harmle
 /** `own` says that it is likelier to be the project's own server than a service. */
 export function localPortsIn(entries: Entry[]): { port: number; key: string; own: boolean }[] {
   const named = entries.map(({ key, value }) => {
-    const { scheme = "", port } = LOCAL_URL.exec(value)?.groups ?? {};
+    const { scheme = "", port } = localUrlIn({ key, value }) ?? {};
     const web = /^(http|ws)s?$/i.test(scheme);
     if (/^((APP|SERVER|WEB)_)?PORT$/.test(key)) return { key, port: value, own: true };
     const own = web && /(^|_)(APP|WEBAPP|SITE|BASE|PUBLIC|FRONTEND|WEB)_?(URL|HOST|ORIGIN)$/.test(key);
@@ -85,13 +81,24 @@ export function localPortsIn(entries: Entry[]): { port: number; key: string; own
   );
 }
 
+function localUrlIn({
+  key,
+  value,
+}: Pick<Entry, "key" | "value">): Record<string, string | undefined> | undefined {
+  const url = LOCAL_URL.exec(value)?.groups;
+  const rest = url?.["rest"] ?? "";
+  return DEPLOYED.test(key) || DEPLOYED.test(rest) || ELSEWHERE.test(rest) ? undefined : url;
+}
+
 function usualPort(name: string): number | undefined {
   return SERVICES.find(([start]) => start.test(name))?.[1];
 }
 
 /** The `DB_` of a DB_HOST that is this machine. */
 function localFamilies(entries: Entry[]): string[] {
-  const hosts = entries.filter(({ key }) => key.endsWith("HOST") && FAMILY.test(key.slice(0, -4)));
+  const hosts = entries.filter(
+    ({ key }) => key.endsWith("HOST") && FAMILY.test(key.slice(0, -4)) && !DEPLOYED.test(key),
+  );
   const families = Map.groupBy(hosts, ({ key }) => key.slice(0, -4));
   return [...families].flatMap(([family, all]) =>
     all.every(({ value }) => LOCAL_HOST.test(value)) ? family : [],
@@ -99,12 +106,10 @@ function localFamilies(entries: Entry[]): string[] {
 }
 
 function isPlain({ key, value }: Entry): boolean {
-  const url = LOCAL_URL.exec(value)?.groups;
+  const url = localUrlIn({ key, value });
   if (value.length > 500 || RANDOM.test(value) || maskSecrets(value) !== value) return false;
   if (url) return url["login"] === undefined && !url["rest"]?.includes("?");
-  return (
-    value === "" ||
-    LOCAL_HOST.test(value) ||
-    (!SECRET_NAME.test(key) && (PUBLIC.test(key) || PLAIN.test(value)))
-  );
+  // The last line of a key in base64 can look like a name with no value.
+  if (value === "") return /^[A-Z][A-Z\d_]*$/.test(key);
+  return LOCAL_HOST.test(value) || (!SECRET_NAME.test(key) && (PUBLIC.test(key) || PLAIN.test(value)));
 }

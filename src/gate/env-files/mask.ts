@@ -14,8 +14,14 @@ const URL_PASSWORD = /(?<=:\/\/[^/:@]{0,200}:)[^/]+(?=@)/g;
 const JSON_STRING = /(?<=[:[]\s?")[^"]+(?=")/g;
 
 /** What to find, and what to show in its place. */
-export function maskingsOf(entries: readonly Entry[]): Map<string, string> {
+export function maskingsOf(entries: readonly Entry[], strays: readonly string[]): Map<string, string> {
   const maskings = new Map<string, string>();
+  for (const part of strays.flatMap((line) => [
+    line,
+    line.replace(/["'\\;,]+$/, ""),
+    ...(line.match(JSON_STRING) ?? []),
+  ]))
+    if (part.length >= SHORTEST_SECRET && !COMMON.test(part)) maskings.set(part, MASK);
   for (const entry of entries.filter(({ value }) => value !== "")) {
     const { key, lead, written } = entry;
     const readings = readingsOf(entry);

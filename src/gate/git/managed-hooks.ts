@@ -38,7 +38,7 @@ export function managedHooks(root: string, installed: string): ManagedHooks | un
     .slice(0, MOST_FOLDERS);
   const husky = [root, ...folders.map(({ name }) => join(root, name))]
     .map((folder) => `${folder}/.husky`)
-    .find(statOf);
+    .find((folder) => statOf(folder) && hooksIn(folder).length > 0);
   const lefthook = entries.find(({ name }) => LEFTHOOK.test(name))?.name;
   const wanted = husky
     ? scriptsFor(hooksIn(husky), (name) => asHusky(husky, name, false))

@@ -15,22 +15,29 @@ export interface Guest {
 /** How many connections can wait on one listener. Node accepts one in each turn of its loop. */
 const BACKLOG = 512;
 const JOINING_MS = 1000;
+const LINGER_MS = 2000;
 
 export class Guests {
   readonly #present = new Set<Guest>();
   readonly #joining = new Map<Promise<void>, Guest[]>();
+  /** Each with the commands that may have made it. */
+  readonly #connections = new Map<Socket, Guest[]>();
   #taken = 0;
 
   admit(guest: Guest): void {
     if (guest.command.over.aborted) return;
     this.#present.add(guest);
-    guest.command.over.addEventListener("abort", () => this.#present.delete(guest));
+    guest.command.over.addEventListener("abort", () => this.#dismiss(guest));
   }
 
   /** `maker` is given where only one command can have made it. */
   take(socket: Socket, destination: Destination, maker?: Guest): void {
     this.#taken++;
     const able = maker ? [maker] : [...this.#present].toReversed();
+    this.#connections.set(
+      socket.on("close", () => this.#connections.delete(socket)),
+      able,
+    );
     const joining = join(
       socket.on("error", () => {}),
       destination,
@@ -50,6 +57,14 @@ export class Guests {
     }
     const own = [...this.#joining].flatMap(([joining, able]) => (able.includes(guest) ? joining : []));
     if (own.length > 0) await Promise.race([Promise.all(own), sleep(JOINING_MS, undefined, { ref: false })]);
+  }
+
+  /** What it wrote is still delivered, but a service that never closes its end keeps nothing open. */
+  #dismiss(guest: Guest): void {
+    this.#present.delete(guest);
+    for (const [socket, able] of this.#connections)
+      if (able.includes(guest) && able.every(({ command }) => command.over.aborted))
+        socket.setTimeout(LINGER_MS, () => socket.destroy(new Error("its command has ended")));
   }
 }
 

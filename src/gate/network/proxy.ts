@@ -10,7 +10,6 @@ import type { Visitor } from "./visitor.ts";
 
 /** The name under which a command reaches the host itself. No real host can have it. */
 export const BROKER = "interlock.invalid";
-const PROBE_MS = 30_000;
 const CHALLENGE = 'Basic realm="Interlock"';
 
 /** The only way out of a sandbox: an HTTP proxy, and the far end of each forwarded port. It listens on nothing itself. */
@@ -53,10 +52,10 @@ export class Proxy {
     return credential;
   }
 
-  /** Takes a connection that was made to a forwarded port or socket. Probes end it once its maker has gone. */
+  /** Takes a connection that was made to a forwarded port or socket. */
   relay(socket: Socket, visitor: Visitor, destination: Destination): Promise<void> {
     socket.allowHalfOpen = true;
-    return this.#join(socket.setKeepAlive(true, PROBE_MS), visitor, destination, "forward", () => {});
+    return this.#join(socket, visitor, destination, "forward", () => {});
   }
 
   async #tunnel(incoming: IncomingMessage): Promise<void> {

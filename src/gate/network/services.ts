@@ -1,23 +1,21 @@
 // Brings the ports and sockets that a command's rules name into its sandbox.
-import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { decide } from "../../policy/decide.ts";
 import { addressOf, type Destination, isSocket } from "../../policy/net-pattern.ts";
 import { isWithin } from "../../policy/path-pattern.ts";
 import type { Scope } from "../../policy/scope.ts";
 import { guardOver } from "../files/guards.ts";
-import { realPath, statOf } from "../files/resolve.ts";
+import { statOf } from "../files/resolve.ts";
 import type { Gate } from "../gate.ts";
 import type { Caller } from "../record/calls.ts";
 import type { Kit } from "../sandbox/kit.ts";
-import { NAME_SERVER } from "../sandbox/namespace.ts";
 import { SUPPORT_INSIDE } from "../sandbox/profile.ts";
-import type { Layout } from "../sandbox/sandbox.ts";
-import { keepFile } from "../sandbox/support.ts";
+import type { Layout, Overlay } from "../sandbox/sandbox.ts";
 import type { Workspace } from "../workspace.ts";
 import { stepTo } from "./clearance.ts";
 import type { Forwards } from "./forwards.ts";
 import type { Guest } from "./guests.ts";
+import { resolverFiles } from "./resolver-files.ts";
 import { knownAddresses } from "./route.ts";
 
 const named = new WeakMap<Scope, Destination[]>();
@@ -58,7 +56,7 @@ export function serviceOverlays(
   { mounts, system }: Layout,
   kit: Kit,
   guest: Guest,
-): NonNullable<Layout["overlays"]> {
+): Overlay[] {
   const shown = [...system, "/proc", "/dev", SUPPORT_INSIDE];
   const paths = servicesOf(scope)
     .slice(0, LIMITS.forwards)
@@ -83,9 +81,8 @@ export function serviceOverlays(
       const names = new Set([destination.host, destination.host.replace(/^\/run\//, "/var/run/")]);
       return [...names].map((path) => ({ path, source }));
     });
-  const path = realPath("/etc/resolv.conf");
-  const source = join(site.support, keepFile(site.support, `nameserver ${NAME_SERVER}\n`));
-  return statOf(path) || hasRoom(path) ? [...sockets, { path, source }] : sockets;
+  const files = forwards ? resolverFiles(scope, forwards.aliases, site.support) : [];
+  return [...sockets, ...files.filter(({ path }) => statOf(path) ?? hasRoom(path))];
 }
 
 /** `localhost:5432` serves 127.0.0.1 too, so a second rule for that is left out. */

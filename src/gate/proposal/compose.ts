@@ -5,9 +5,10 @@ import { z } from "zod";
 import { isPort } from "../../policy/net-pattern.ts";
 import { messageOf } from "../../wire/result.ts";
 import { readEnvFile } from "../env-files/entries.ts";
+import { DEPLOYED } from "../env-files/harmless.ts";
 import { readTextFile } from "../files/text-file.ts";
 import type { Folder } from "../files/tree.ts";
-import { DEPLOYED, type Survey } from "./suggestion.ts";
+import type { Survey } from "./suggestion.ts";
 
 export interface Published {
   port: number;

@@ -1,11 +1,11 @@
 // The keys of each env file that commands could have.
-import { basename } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { shown } from "../../policy/paths.ts";
 import { someOf } from "../changes/describe.ts";
 import { type Entry, ENV_NAME, readEnvFile } from "../env-files/entries.ts";
-import { harmlessIn } from "../env-files/harmless.ts";
+import { DEPLOYED, harmlessIn } from "../env-files/harmless.ts";
 import { hiddenIn } from "../files/guards.ts";
-import { DEPLOYED, type Suggestion, type Survey } from "./suggestion.ts";
+import type { Suggestion, Survey } from "./suggestion.ts";
 
 export interface FoundEnvFile {
   name: string;
@@ -13,6 +13,7 @@ export interface FoundEnvFile {
 }
 
 const MOST_FILES = 50;
+const SAMPLES = [".env.example", ".env.sample", ".env.template"];
 
 export function envFilesIn({ scope, tree }: Survey): FoundEnvFile[] {
   return hiddenIn(scope, tree)
@@ -28,7 +29,8 @@ export function envFilesIn({ scope, tree }: Survey): FoundEnvFile[] {
 
 export function suggestEnv({ project, scope }: Survey, files: FoundEnvFile[]): Suggestion[] {
   return files.flatMap(({ name, entries }): Suggestion[] => {
-    const { keys, logins } = harmlessIn(scope.root, name, entries);
+    const samples = sampledIn(scope.root, name, entries);
+    const { keys, logins } = harmlessIn(entries, samples);
     const now = project.envFiles[name];
     const had = typeof now === "object" && now.whileHarmless ? now.keys : [];
     const fresh = keys.filter((key) => !had.includes(key));
@@ -44,7 +46,33 @@ export function suggestEnv({ project, scope }: Survey, files: FoundEnvFile[]): S
       ...(hidden.length > 0 ? [`Hidden: ${someOf(hidden)}.`] : []),
     ].join(" ");
     return [
-      { topic: "env", text, set: [[["envFiles", name], { keys: [...had, ...fresh], whileHarmless: true }]] },
+      {
+        topic: "env",
+        text,
+        set: [
+          [
+            ["envFiles", name],
+            {
+              keys: [...had, ...fresh],
+              whileHarmless: true,
+              ...(Object.keys(samples).length > 0 && { samples }),
+            },
+          ],
+        ],
+      },
     ];
   });
+}
+
+/** The values that only a sample file shows to be no secret. They are kept in the policy, since an agent can write that file. */
+function sampledIn(root: string, name: string, entries: Entry[]): Record<string, string> {
+  const files = SAMPLES.map((sample) => join(dirname(name), sample)).filter((sample) => sample !== name);
+  const published = new Map(
+    files.flatMap((file) => readEnvFile(root, file)?.entries ?? []).map(({ key, value }) => [key, value]),
+  );
+  const { keys, logins } = harmlessIn(entries, {});
+  const sampled = entries.filter(
+    ({ key, value }) => published.get(key) === value && (!keys.includes(key) || logins.includes(key)),
+  );
+  return Object.fromEntries(sampled.map(({ key, value }) => [key, value]));
 }

@@ -26,9 +26,6 @@ export interface Suggestion {
   tokens?: (Registry & { authorization: string })[];
 }
 
-/** Files with these words in their paths describe other machines. */
-export const DEPLOYED = /(\b|_)(prod|production|staging|stage|live|deploy)(\b|_)/i;
-
 /** What a part of the proposal looks at. */
 export interface Survey extends Footing {
   gate: Gate;

@@ -31,6 +31,12 @@ export interface PrivateFolder {
   name: string;
 }
 
+/** A file or socket that the host has made, and where commands find it. */
+export interface Overlay {
+  path: string;
+  source: string;
+}
+
 /** Everything that a command can see. The innermost entry for a path decides. */
 export interface Layout {
   /** Read-only, and out of any agent's reach: system folders and toolchains. */
@@ -39,8 +45,8 @@ export interface Layout {
   privateFolders?: PrivateFolder[];
   /** Guarded links in writable folders. The folders above them must stay where they are. */
   links: string[];
-  /** Files and sockets that the host has made, each shown at `path`, if the sandbox can. */
-  overlays?: { path: string; source: string }[];
+  /** Shown only if the sandbox can. */
+  overlays?: Overlay[];
   /** What the agent should know about it. */
   notes: string[];
 }
