@@ -3,9 +3,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:https";
-import { userInfo } from "node:os";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { bubblewrapProgram } from "../../bin/runtime.js";
 import { findProgram } from "../../scripts/programs.js";
 import { companyCertificates } from "./certificates.ts";
 import { freePort, startServer } from "./real-project/server.ts";
@@ -26,18 +26,22 @@ export async function overSsh({ base, home, sh }, repository) {
     "PidFile=none",
     "AcceptEnv=GIT_PROTOCOL",
   ];
-  // As root, sshd wants this empty folder.
-  if (process.getuid?.() === 0)
-    for (const folder of ["/run/sshd", "/var/empty"]) fs.mkdirSync(folder, { recursive: true });
+  // sshd wants accounts and folders of the machine's if it is root, so it gets a user of its own.
+  fs.writeFileSync(`${base}/passwd`, `git:x:1234:1234::${home}:/bin/sh\n`);
+  const asGit = `--unshare-user --uid 1234 --gid 1234 --die-with-parent --dev-bind / / --ro-bind ${base}/passwd /etc/passwd`;
   const cleanUp = new DisposableStack();
   onTestFinished(() => cleanUp.dispose());
   const args = ["-D", "-e", "-f", "/dev/null", ...settings.flatMap((each) => ["-o", each])];
-  await startServer(cleanUp, [findProgram("sshd"), ...args], {
-    log: `${base}/sshd.log`,
-    ready: "listening",
-    env: {},
-  });
-  return `ssh://${userInfo().username}@127.0.0.1:${port}${repository}`;
+  await startServer(
+    cleanUp,
+    [bubblewrapProgram() ?? "bwrap", ...asGit.split(" "), findProgram("sshd"), ...args],
+    {
+      log: `${base}/sshd.log`,
+      ready: "listening",
+      env: {},
+    },
+  );
+  return `ssh://git@127.0.0.1:${port}${repository}`;
 }
 
 export async function overHttps({ env, home, sh }, repository) {
